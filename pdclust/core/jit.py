@@ -1,0 +1,50 @@
+"""How kernels are compiled.
+
+Kernels release the GIL, allocate nothing and never use ``fastmath``. Without allocation they need no
+reference counts, which makes passing tuples of arrays free and shortens compilation.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.extending import overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep the machine code on disk where that is possible."""
+    compiled = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process instead
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: F) -> F:
+    """Compile a helper into each caller, so that its vectors stay in registers."""
+    return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """One name for several helpers, chosen at compile time by the class of a named tuple."""
+
+    def generic(first: Any, *rest: Any) -> Any:
+        raise NotImplementedError("only kernels can call this")
+
+    @overload(generic, jit_options={**_OPTIONS, "forceinline": True}, strict=False)
+    def choose(first: Any, *rest: Any) -> Callable[..., Any]:
+        version = versions[first.instance_class]
+        return lambda first, *rest: version(first, *rest)
+
+    return generic
