@@ -1,0 +1,1 @@
+"""Hierarchical clustering. :mod:`.routes` chooses among the algorithms."""

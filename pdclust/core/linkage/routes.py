@@ -1,0 +1,155 @@
+"""Which algorithm builds a tree. All routes give the same merges; they differ in time and memory.
+
+- ``matrix``: any method and metric.
+- ``centroids``: Ward, centroid and median linkage of Euclidean points, in linear memory.
+- ``centroids, then matrix``: average, complete and McQuitty linkage, whose matrix shrinks by the early merges.
+- ``spanning tree``: single linkage, in linear memory.
+- ``splinter groups``: DIANA.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from ..arrays import Array
+from ..distances import EUCLIDEAN, FOLDED, SQUARED, Points, Space, square_matrix
+from ..pool import Progress, every, spans
+from . import medians, updates
+from .cloud import BOUNDED, GEOMETRIC, Cloud
+from .forest import DOUBT, STAGE, WORK, Forest, Merges, Rule
+from .matrix import ALTERNATIVE, NoDistanceError, full_matrix, reserve_matrix
+from .merging import merge, search_all, start_tournament
+from .replay import PANEL, remaining_matrix
+
+SMALL = 600  # up to this many points the matrix is quickest
+ALWAYS_EXACT = 20_000
+CROWD = 24
+
+# reverse the points, keep_first, prefer_last, sticky. Reversed, a cluster looks at the lower names.
+TIE_ORDERS = {
+    "r": (False, True, False, True),
+    "sas": (True, False, True, False),
+    "spss": (True, False, False, False),
+    "agnes": (False, True, True, False),
+}
+
+
+class Built(NamedTuple):
+    merges: Merges
+    route: str
+    exact: bool = True  # False if a tie between large clusters was decided by their centroids
+
+
+def _begin(store: Any, size: Array, rule: Rule) -> Forest:
+    forest, n = Forest.of(size), len(size)
+
+    def task(span: slice) -> None:
+        own = store.with_own_buffers() if isinstance(store, Cloud) else store
+        search_all(own, forest.with_own_buffers(), rule, span.start, span.stop)
+
+    every(task, spans(n, 512), "neighbours")
+    start_tournament(forest.winners, forest.gap, rule.prefer_last)
+    return forest
+
+
+def _finish(store: Any, forest: Forest, rule: Rule, heed_doubt: bool) -> bool:
+    """Make the remaining merges, in rounds short enough for Ctrl-C. False if a doubt stopped them."""
+    n = len(forest.size)
+    with Progress("merging", n - 1 - forest.status[STAGE]) as progress:
+        while (stage := forest.status[STAGE]) < n - 1 and not (heed_doubt and forest.status[DOUBT]):
+            merge(store, forest, rule, min(n - 1, stage + 1 + (1 << 21) // n), n)
+            if forest.status[STAGE] == stage:
+                raise InputError("The dissimilarities overflow. Rescale the data, or use standardize=.")
+            progress.advance(forest.status[STAGE] - stage)
+    return not (heed_doubt and forest.status[DOUBT])
+
+
+def _by_matrix(space: Space, order: Array, size: Array, rule: Rule) -> Forest:
+    by_median = rule.method == updates.PAIRWISE_MEDIAN
+    reserve_matrix(len(order), medians.BYTES_PER_PAIR if by_median else 8)
+    for crowd in (rule.crowd, len(order)):  # with no search put off, no doubt can arise
+        store: Any = full_matrix(space, order, size, rule.method)
+        store, rule = medians.Medians.of(store) if by_median else store, rule._replace(crowd=crowd)
+        forest = _begin(store, size, rule)
+        if _finish(store, forest, rule, heed_doubt=True):
+            break
+        del store
+    return forest
+
+
+def _early_merges(cloud: Cloud, forest: Forest, rule: Rule) -> None:
+    """Merge without a matrix for as long as that is cheaper than one more row of it."""
+    (n, p), status = cloud.offset.shape, forest.status
+    with Progress("merging", n - 1) as progress:
+        while (stage := status[STAGE]) < n - SMALL:
+            status[WORK], stop = 0, min(stage + 64, n - 1)
+            merge(cloud, forest, rule, stop, PANEL)
+            progress.advance(status[STAGE] - stage)
+            if status[STAGE] < stop or status[WORK] * (p + 10) > 64 * 50 * (n - stage):
+                return
+
+
+def _by_centroids(
+    points: Points, order: Array, size: Array, rule: Rule, insist: bool
+) -> tuple[Forest, str] | None:
+    geometric = rule.method in GEOMETRIC
+    if geometric:
+        rule = rule._replace(exact=PANEL)
+    else:
+        reserve_matrix(len(order) // 3)  # the early merges rarely get further
+    cloud = Cloud.of(points.values[order], points.metric, size, rule.method)
+    forest = _begin(cloud, size, rule)
+    if geometric:
+        return (forest, "centroids") if _finish(cloud, forest, rule, insist) else None
+    _early_merges(cloud, forest, rule)
+    matrix = remaining_matrix(cloud.replay, forest, rule, forest.status[STAGE])
+    return (forest, "centroids, then matrix") if _finish(matrix, forest, rule, insist) else None
+
+
+def _has_centroids(points: Points, method: int) -> bool:
+    kind, squared = points.metric.kind, points.metric.squared
+    squares = (kind, squared) in ((SQUARED, False), (EUCLIDEAN, True))
+    return (method in GEOMETRIC and squares) or (method in BOUNDED and (squares or kind == EUCLIDEAN))
+
+
+def _divide(space: Space) -> Merges:
+    from .divisive import diana
+
+    distances = square_matrix(space, ALTERNATIVE)
+    if np.isnan(distances.sum()):
+        np.fill_diagonal(distances, 0)
+        if np.isnan(distances.sum()):
+            raise NoDistanceError(*np.argwhere(np.isnan(distances))[0])
+    return diana(distances)
+
+
+def build(
+    space: Space, size: Array, method: int, ties: str, beta: float = 0.0, insist: bool = False
+) -> Built:
+    """The tree of points with frequencies ``size``. ``insist`` asks for the exact tie order at any size."""
+    n = len(space)
+    if method == updates.DIANA:
+        return Built(_divide(space), "splinter groups")
+    reverse, keep_first, prefer_last, sticky = TIE_ORDERS[ties]
+    sticky &= method not in (
+        updates.COMPLETE,
+        updates.PAIRWISE_MEDIAN,
+    )  # a maximum never newly ties for least
+    rule = Rule(method, float(beta), keep_first, prefer_last, sticky, CROWD, n)
+    order = np.arange(n)[::-1].copy() if reverse else np.arange(n)
+    found = None
+    if isinstance(space, Points) and not space.metric.gaps and n > SMALL:
+        if method == updates.SINGLE and space.metric.kind != FOLDED:
+            from .spanning import single_linkage
+
+            merges = single_linkage(space)
+            if merges is not None and (ties == "r" or not merges.tied.any()):
+                return Built(merges, "spanning tree")
+        elif _has_centroids(space, method):
+            found = _by_centroids(space, order, size[order], rule, insist or n <= ALWAYS_EXACT)
+    forest, route = found or (_by_matrix(space, order, size[order], rule), "matrix")
+    merges = Merges(order[forest.keep[:-1]], order[forest.gone[:-1]], forest.height[:-1], forest.tied[:-1])
+    return Built(merges, route, not forest.status[DOUBT])
