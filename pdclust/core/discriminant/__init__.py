@@ -1,0 +1,1 @@
+"""Discriminant analysis and stepwise selection, from moments alone."""

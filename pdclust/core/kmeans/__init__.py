@@ -1,0 +1,1 @@
+"""k-means: seeding, and three ways to iterate."""

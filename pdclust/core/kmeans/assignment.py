@@ -1,0 +1,195 @@
+"""Assigning rows to their nearest centres, skipping the rows that provably stay (after Hamerly, 2010).
+
+A row keeps one bound: by how much its second-nearest centre was farther than its nearest. It needs
+another look only when its own centre and the fastest other have together moved that far.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, aligned
+from ..distances import SQUARED, Metric, measure
+from ..jit import helper, kernel
+from ..pool import every, spans
+from ..simd import LANES, load, maximum, minimum, splat, sqrt, store, where
+from ..table import Table, View, gather
+
+STRIP = 256
+
+
+def squared_metric(gaps: bool) -> Metric:
+    return Metric(SQUARED, gaps=gaps)
+
+
+def work_spans(table: Table, k: int) -> list[slice]:
+    """Tasks large enough to be worth a thread, and short enough for Ctrl-C."""
+    work = max(1, k * table.p)
+    return spans(table.n, max(STRIP, min(max(table.n // 8 + 1, (1 << 21) // work), (1 << 30) // work))) or [
+        slice(0, 0)
+    ]
+
+
+def strip_buffer(p: int) -> Array:
+    """Room for a strip of rows, then for its distances, terms, best, second best and cluster."""
+    return aligned((p + 5, STRIP + LANES))
+
+
+@helper
+def _nearest_two(metric: Metric, centres: Array, buffer: Array, count: int) -> None:
+    p = centres.shape[1]
+    distances, best, second, cluster = buffer[p], buffer[p + 2], buffer[p + 3], buffer[p + 4]
+    for at in range(0, count, LANES):
+        store(best, at, splat(np.inf))
+        store(second, at, splat(np.inf))
+        store(cluster, at, splat(-1.0))
+    for c in range(len(centres)):
+        measure(metric, centres[c], buffer, np.int64(0), count, distances, buffer[p + 1])
+        for at in range(0, count, LANES):
+            d, least = load(distances, at), load(best, at)
+            store(second, at, minimum(load(second, at), maximum(least, d)))
+            store(cluster, at, where(d < least, c, load(cluster, at)))
+            store(best, at, minimum(least, d))
+
+
+@kernel
+def _nearest(
+    view: View, rows: Array, metric: Metric, centres: Array, buffer: Array, labels: Array, squares: Array
+) -> None:
+    p = centres.shape[1]
+    for start in range(0, len(rows), STRIP):
+        strip = rows[start : start + STRIP]
+        gather(view, strip, buffer)
+        _nearest_two(metric, centres, buffer, len(strip))
+        for i in range(len(strip)):
+            labels[start + i], squares[start + i] = buffer[p + 4, i], buffer[p + 2, i]
+
+
+def nearest(table: Table, centres: Array, metric: Metric) -> tuple[Array, Array]:
+    """Each row's nearest centre, the first of equals, and its distance. A row without a distance gets -1."""
+    labels, distances, centres = np.empty(table.n, np.int32), np.empty(table.n), np.array(centres, order="C")
+
+    def task(span: slice) -> None:
+        _nearest(
+            table.view,
+            table.rows[span],
+            metric,
+            centres,
+            strip_buffer(table.p),
+            labels[span],
+            distances[span],
+        )
+
+    every(task, work_spans(table, len(centres)), "assigning")
+    return labels, distances
+
+
+@helper
+def _count_in(sums: Array, buffer: Array, i: int, weight: float, sign: float, gaps: bool) -> None:
+    p = sums.shape[1] - 1
+    sums[0, p] += sign
+    for d in range(p):
+        x = buffer[d, i]
+        if not gaps or x == x:
+            sums[0, d] += sign * weight * x
+            sums[1, d] += sign * weight
+
+
+@kernel
+def _reassign(
+    view: View, rows: Array, weight: Array, metric: Metric, centres: Array, moved: Array,
+    labels: Array, slack: Array, buffer: Array, active: Array, sums: Array,
+) -> None:  # fmt: skip
+    p, i = centres.shape[1], 0
+    while i < len(rows):
+        count = 0
+        while count < STRIP and i < len(rows):
+            active[0, count], active[1, count] = i, rows[i]
+            count, i = count + (slack[i] <= moved[labels[i]]), i + 1
+        gather(view, active[1, :count], buffer)
+        _nearest_two(metric, centres, buffer, count)
+        for at in range(0, count, LANES):
+            store(buffer[p], at, sqrt(load(buffer[p + 3], at)) * (1 - 1e-9) - sqrt(load(buffer[p + 2], at)))
+        for at in range(count):
+            row, c = active[0, at], int(buffer[p + 4, at])
+            if not metric.gaps:  # with gaps the triangle inequality fails, and every row is always measured
+                slack[row] = buffer[p, at] + moved[c] * (1 - 1e-12)
+            if c != labels[row]:
+                w = weight[row] if len(weight) else 1.0
+                if labels[row] < len(centres):
+                    _count_in(sums[labels[row]], buffer, at, w, -1.0, metric.gaps)
+                _count_in(sums[c], buffer, at, w, 1.0, metric.gaps)
+                labels[row] = c
+
+
+@kernel
+def _add_moves(old: Array, new: Array, moved: Array) -> None:
+    """Add to each cluster's count its own move and the largest of the others."""
+    largest = second = 0.0
+    for _ in range(2):
+        for c in range(len(old)):
+            move = 0.0
+            for d in range(old.shape[1]):
+                move += (new[c, d] - old[c, d]) ** 2
+            move = np.sqrt(move)
+            if _:
+                moved[c] += move + (second if move == largest else largest)
+            else:
+                largest, second = max(largest, move), max(second, min(largest, move))
+
+
+class Sums(NamedTuple):
+    """By cluster: weighted sums and weights of each variable, and the number of rows."""
+
+    total: Array
+    weight: Array
+    rows: Array
+
+    def merge(self, other: Sums) -> Sums:
+        return Sums(*(a + b for a, b in zip(self, other)))
+
+
+class Assignment:
+    """The clusters of a table's rows, kept up to date as the centres move."""
+
+    def __init__(self, table: Table, weight: Array, k: int, gaps: bool) -> None:
+        self.table, self.metric, self.centres = table, squared_metric(gaps), np.empty(0)
+        self.labels, self.moved = np.full(table.n, k, np.int32), np.zeros(k + 1)  # k stands for "none yet"
+        slack, parts = np.full(table.n, -np.inf), work_spans(table, k)
+        self.sums = np.zeros((len(parts), k, 2, table.p + 1))
+        self.tasks = [
+            (table.rows[span], weight[span], self.labels[span], slack[span], sums)
+            for span, sums in zip(parts, self.sums)
+        ]
+        self.spare: list[tuple[Array, Array]] = []
+
+    def _task(self, task: tuple[Array, ...]) -> None:
+        rows, weight, labels, slack, sums = task
+        try:
+            buffers = self.spare.pop()
+        except IndexError:
+            buffers = strip_buffer(self.table.p), np.empty((2, STRIP), np.int64)
+        _reassign(
+            self.table.view,
+            rows,
+            weight,
+            self.metric,
+            self.centres,
+            self.moved,
+            labels,
+            slack,
+            *buffers,
+            sums,
+        )
+        self.spare.append(buffers)
+
+    def to(self, centres: Array) -> Sums:
+        """Assign every row to its nearest centre."""
+        if len(self.centres):
+            _add_moves(self.centres, centres, self.moved)
+        self.centres = centres.copy()
+        every(self._task, self.tasks, "assigning")
+        sums = np.add.reduce(self.sums)
+        return Sums(sums[:, 0, :-1], sums[:, 1, :-1], sums[:, 0, -1])

@@ -1,0 +1,1 @@
+"""Divisive clustering of variables, as in SAS PROC VARCLUS."""
