@@ -1,0 +1,1 @@
+"""Reference cases: reading, running and reporting them."""

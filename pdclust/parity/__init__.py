@@ -1,0 +1,1 @@
+"""Comparing tables with another program's figures, and running R."""
