@@ -40,9 +40,7 @@ def choice(name: str, value: Any, valid: Iterable[str | None]) -> Any:
     """The value, if it is one of the valid ones."""
     valid = list(valid)
     if not (value is None or isinstance(value, str)) or value not in valid:
-        raise OptionError(
-            f"{name}={value!r} is not known.{suggestion(value, valid)} Choose from {listing(valid, 20)}."
-        )
+        raise OptionError(f"{name}={value!r} is not known.{suggestion(value, valid)} Choose from {listing(valid, 20)}.")
     return value
 
 
@@ -78,9 +76,7 @@ def spelled_out(function: Callable[P, R]) -> Callable[P, R]:
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs:
             if name not in known:
-                raise UnknownOptionError(
-                    f"{function.__name__} has no option {name!r}.{suggestion(name, known)}"
-                )
+                raise UnknownOptionError(f"{function.__name__} has no option {name!r}.{suggestion(name, known)}")
         return function(*args, **kwargs)
 
     return checked

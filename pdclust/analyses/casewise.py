@@ -51,9 +51,7 @@ class Casewise:
         """The counts of actual × predicted groups, as fitted and left out."""
         assert rows.groups is not None
         predicted = self._left_out(rows, lambda *both: np.array([choose(costs) for costs in both]), 2)
-        return np.array(
-            [tally(rows.groups, codes, rows.weights.freq, len(self.scorer.groups)) for codes in predicted]
-        )
+        return np.array([tally(rows.groups, codes, rows.weights.freq, len(self.scorer.groups)) for codes in predicted])
 
     def posteriors(self, rows: Rows) -> pd.DataFrame:
         return self.scorer.predict_proba(rows.whole.select(self.positions), rows.frame.index)

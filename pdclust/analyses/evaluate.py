@@ -81,9 +81,7 @@ def evaluate(
             "freq": None,
         }
     else:
-        source = open_source(
-            frame, rules, columns, exclude, missing, matrix, group=labels, weights=weights, freq=freq
-        )
+        source = open_source(frame, rules, columns, exclude, missing, matrix, group=labels, weights=weights, freq=freq)
         scaling = fit_scaling(source, standardize)
         measure = fit_measure(metric := metric or "euclidean", p, source, scaling)
         part = Partition(

@@ -17,7 +17,7 @@ from ..core.moments import Moments, combine, moments
 from ..errors import InputError
 from ..frames.rows import Rows
 from .casewise import tally
-from .grouped import Grouped, pooled_whitening, prior_probabilities, separate_whitenings
+from .grouped import Grouped, prior_probabilities
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ class _Dealer:
         ahead = self.starts.get(rows.offset, self.starts[0]) - (sizes.cumsum() - sizes)
         rank[np.argsort(rows.groups, kind="stable")] = np.arange(len(rank)) + np.repeat(ahead, sizes)
         fold = (rank + (uniform_at(rank // self.folds, self.seed) * self.folds).astype(np.int64)) % self.folds
-        return np.split(
-            np.argsort(fold, kind="stable"), np.bincount(fold, minlength=self.folds).cumsum()[:-1]
-        )
+        return np.split(np.argsort(fold, kind="stable"), np.bincount(fold, minlength=self.folds).cumsum()[:-1])
 
 
 def _group_sizes(g: int, rows: Rows) -> dict[int, Array]:
@@ -70,9 +68,7 @@ class _Trained:
     classifier: Classifier
 
 
-def _train(
-    data: Grouped, choose_variables: Callable[[Moments, Array], list[int]], found: Moments
-) -> _Trained:
+def _train(data: Grouped, choose_variables: Callable[[Moments, Array], list[int]], found: Moments) -> _Trained:
     present = np.flatnonzero(found.weight > 0)
     found = Moments(
         found.count[present],
@@ -87,12 +83,7 @@ def _train(
     found, weight = found.select(chosen), np.zeros(len(data.source.levels))
     weight[present] = found.weight
     priors = prior_probabilities(data.priors, data.source.levels, weight)[present]
-    whitenings = (
-        separate_whitenings(found, data.source.levels[present])
-        if data.separate
-        else [pooled_whitening(found)]
-    )
-    return _Trained(data.variables[chosen], present, Classifier.of(found, found.centre, whitenings, priors))
+    return _Trained(data.variables[chosen], present, data.classifier(found, priors, present))
 
 
 def _test(dealer: _Dealer, models: list[_Trained], g: int, rows: Rows) -> Array:
@@ -121,15 +112,11 @@ def cross_validate(
     )
     sizes = source.fold(partial(_group_sizes, g), lambda a, b: a | b)
     totals = np.sum(list(sizes.values()), axis=0)
-    dealer = _Dealer(
-        folds, seed, dict(zip(sizes, accumulate(sizes.values(), initial=totals.cumsum() - totals)))
-    )
+    dealer = _Dealer(folds, seed, dict(zip(sizes, accumulate(sizes.values(), initial=totals.cumsum() - totals))))
     parts = source.fold(
         partial(_fold_moments, dealer, data.variables, g, data.separate),
         lambda a, b: list(map(combine, zip(a, b))),
     )
     before, after = (list(accumulate(side, lambda *two: combine(two))) for side in (parts, parts[::-1]))
     training = (combine([*before[:fold][-1:], *after[: folds - 1 - fold][-1:]]) for fold in range(folds))
-    return source.fold(
-        partial(_test, dealer, [_train(data, choose_variables, found) for found in training], g), np.add
-    )
+    return source.fold(partial(_test, dealer, [_train(data, choose_variables, found) for found in training], g), np.add)

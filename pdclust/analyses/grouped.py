@@ -30,9 +30,7 @@ Priors = Literal["proportional", "equal"] | Mapping[Any, float] | pd.Series
 def prior_probabilities(priors: Any, groups: pd.Index, weight: Array) -> Array:
     if isinstance(priors, str):
         values = (
-            weight
-            if choice("priors", priors, ["proportional", "equal"]) == "proportional"
-            else np.ones(len(weight))
+            weight if choice("priors", priors, ["proportional", "equal"]) == "proportional" else np.ones(len(weight))
         )
     elif isinstance(priors, Mapping | pd.Series):
         given, labels = dict(priors.items()), groups.tolist()
@@ -42,16 +40,12 @@ def prior_probabilities(priors: Any, groups: pd.Index, weight: Array) -> Array:
                     f"priors has no value for group {label!r}.{suggestion(label, given.keys() - set(labels))}"
                 )
         if unknown := [label for label in given if label not in labels and given[label]]:
-            raise OptionError(
-                f"priors names {unknown[0]!r}, which is no group. The groups are {listing(labels)}."
-            )
+            raise OptionError(f"priors names {unknown[0]!r}, which is no group. The groups are {listing(labels)}.")
         values = np.array([number(f"priors[{label!r}]", given[label]) for label in labels])
         if not values.any():
             raise OptionError("priors must not all be 0.")
     else:
-        raise OptionError(
-            "priors must be 'proportional', 'equal', or a mapping from each group to its probability."
-        )
+        raise OptionError("priors must be 'proportional', 'equal', or a mapping from each group to its probability.")
     return values / values.sum()
 
 
@@ -73,6 +67,15 @@ class Grouped:
     def names(self) -> list[Hashable]:
         return [self.source.names[j] for j in self.variables]
 
+    def classifier(
+        self, found: Moments, priors: Array, present: Any = slice(None), centre: Array | None = None
+    ) -> Classifier:
+        """The linear or quadratic rule, as asked for, from the moments of the groups present."""
+        whitenings = (
+            _separate_whitenings(found, self.source.levels[present]) if self.separate else [_pooled_whitening(found)]
+        )
+        return Classifier.of(found, found.centre if centre is None else centre, whitenings, priors)
+
 
 def open_grouped(
     frame: Any, group: Role, columns: Columns, convention: Convention, priors: Any, covariance: str,
@@ -84,9 +87,7 @@ def open_grouped(
     tolerance = number("tolerance", rules.tolerance if tolerance is None else tolerance, 0, 1)
     if group is None:
         raise OptionError("group must be a column name or a Series.")
-    kind: Any = (
-        "separate" if frame.shape[1] <= 64 else "pooled"
-    )  # each group's own matrix is free while it is small
+    kind: Any = "separate" if frame.shape[1] <= 64 else "pooled"  # each group's own matrix is free while it is small
     source = open_source(frame, convention, columns, exclude, missing, matrix, kind, group=group, **roles)
     groups, name = source.levels, source.group_name
     if len(groups) < 2:
@@ -112,9 +113,7 @@ def open_grouped(
     ]
     variables = np.flatnonzero(~constant & ~separating)
     if not len(variables):
-        raise InputError(
-            f"No variable varies within the groups: {listing(source.names)} are all constant there."
-        )
+        raise InputError(f"No variable varies within the groups: {listing(source.names)} are all constant there.")
     priors = rules.priors if priors is None else priors
     values = prior_probabilities(priors, groups, found.weight)
     priors = priors if isinstance(priors, str) else dict(zip(groups.tolist(), values.tolist()))
@@ -140,25 +139,19 @@ def _separate_moments(positions: Array, g: int, rows: Rows) -> Moments:
     return moments(rows.table.select(positions), rows.weights, rows.groups, g, "separate")
 
 
-def separate_whitenings(found: Moments, groups: pd.Index) -> list[Whitening]:
+def _separate_whitenings(found: Moments, groups: pd.Index) -> list[Whitening]:
     whitenings = canonical.group_whitenings(found)
     for label, count, whitening in zip(groups.tolist(), found.count, whitenings):
         if whitening is None:
-            cause = (
-                "has too few rows" if count <= found.mean.shape[1] else "has a constant or collinear variable"
-            )
-            raise InputError(
-                f"Group {label!r} {cause} for a covariance matrix of its own. Use covariance='pooled'."
-            )
+            cause = "has too few rows" if count <= found.mean.shape[1] else "has a constant or collinear variable"
+            raise InputError(f"Group {label!r} {cause} for a covariance matrix of its own. Use covariance='pooled'.")
     return [whitening for whitening in whitenings if whitening is not None]
 
 
-def pooled_whitening(found: Moments) -> Whitening:
+def _pooled_whitening(found: Moments) -> Whitening:
     whitening = canonical.whitening(found.within / canonical.error_df(found))
     if whitening is None:
-        raise InputError(
-            "The variables are collinear within the groups. Raise tolerance=, so that one is left out."
-        )
+        raise InputError("The variables are collinear within the groups. Raise tolerance=, so that one is left out.")
     return whitening
 
 
@@ -199,7 +192,7 @@ class Model:
 
     @cached_property
     def pooled(self) -> Whitening:
-        return pooled_whitening(self.moments)
+        return _pooled_whitening(self.moments)
 
     @cached_property
     def canonical(self) -> Canonical:
@@ -214,7 +207,12 @@ class Model:
 
     @cached_property
     def classifier(self) -> Classifier:
-        if not self.data.separate:
-            return self.linear
-        whitenings = separate_whitenings(self.separate_moments, self.data.source.levels)
-        return Classifier.of(self.moments, self.moments.centre, whitenings, self.priors)
+        return self.data.classifier(self.separate_moments, self.priors) if self.data.separate else self.linear
+
+    def plane(self) -> Classifier:
+        """The same rule on the scores of the first two functions."""
+        found, axes = self.separate_moments if self.data.separate else self.moments, self.canonical.coefficients[:, :2]
+        scores = Moments(
+            found.count, found.weight, (found.mean - self.canonical.centre) @ axes, axes.T @ found.scatter @ axes
+        )
+        return self.data.classifier(scores, self.priors, centre=np.zeros(2))

@@ -90,16 +90,12 @@ class HclustResult(PartitionResult):
     @property
     def _partition(self) -> Partition:
         if self._state.partition is None:
-            raise UnavailableError(
-                "The tree is not cut into clusters yet. Use .cut(k), or hclust(n_clusters=k)."
-            )
+            raise UnavailableError("The tree is not cut into clusters yet. Use .cut(k), or hclust(n_clusters=k).")
         return self._state.partition
 
     def _table_names(self) -> list[str]:
         names = super()._table_names()
-        return (
-            names if self._state.partition else [name for name in names if name not in vars(PartitionResult)]
-        )
+        return names if self._state.partition else [name for name in names if name not in vars(PartitionResult)]
 
     @table
     def history(self) -> pd.DataFrame:
@@ -153,9 +149,7 @@ class HclustResult(PartitionResult):
             raise OptionError("Give cut either a number of clusters or height=.")
         if k is None:  # after an inversion, a lower merge still needs the higher one before it
             k = n - int(
-                np.searchsorted(
-                    np.maximum.accumulate(tree.heights), number("height", height) * (1 + TIE), "right"
-                )
+                np.searchsorted(np.maximum.accumulate(tree.heights), number("height", height) * (1 + TIE), "right")
             )
         labeler = partial(constant, trees.cut(tree.merges, k := whole("n_clusters", k, 1, n)))
         euclidean = items.euclidean if items.scaling is None else None
@@ -169,9 +163,7 @@ class HclustResult(PartitionResult):
             euclidean,
         )
         result = self._derived(HclustResult, self._main, replace(self._state, partition=part), n_clusters=k)
-        result._fit.tables.update(
-            {name: self._fit.tables[name] for name in _TREE_TABLES if name in self._fit.tables}
-        )
+        result._fit.tables.update({name: self._fit.tables[name] for name in _TREE_TABLES if name in self._fit.tables})
         result._fit.again = self._fit.again and partial(self._fit.again, n_clusters=k)
         return result
 
@@ -225,7 +217,7 @@ class HclustResult(PartitionResult):
         return tree_plots.icicle(*self._leaf_order("icicle"), self._tree.items.labels, ax)
 
     def plot_history(self, ax: Axes | None = None) -> Axes:
-        """R² and the pseudo F statistic over the last merges."""
+        """R² and semipartial R² over the last merges."""
         from ..display import tree_plots
 
         return tree_plots.history(self.history, ax)
@@ -234,16 +226,12 @@ class HclustResult(PartitionResult):
 def _from_matrix(
     frame: Any, kind: str, metric: Any, columns: Columns, exclude: Columns, **row_options: Any
 ) -> tuple[Items, Any]:
-    given = read_matrix(
-        frame, kind, columns, exclude, metric=metric if kind == "distance" else None, **row_options
-    )
+    given = read_matrix(frame, kind, columns, exclude, metric=metric if kind == "distance" else None, **row_options)
     space = euclidean = Given(given.values)
     if kind != "distance":
         metric = choice("metric", "correlation" if metric is None else metric, CORRELATIONS)
         if not given.values.diagonal().all():
-            raise InputError(
-                f"{given.names[int(given.values.diagonal().argmin())]!r} has no variance. exclude= it."
-            )
+            raise InputError(f"{given.names[int(given.values.diagonal().argmin())]!r} has no variance. exclude= it.")
         space = euclidean = measures.from_similarity(to_correlations(given.values), metric)
     return Items(ItemSource(given.names, frame.index.name), space, partial(constant, euclidean)), metric
 
@@ -262,9 +250,7 @@ def _some_columns(space: Callable[[], Space], kept: Array) -> Space:
     return space().take(kept)
 
 
-def _of_columns(
-    source: Source, scaling: Scaling, measure: Measure | None, function: Any, skipped: list[Any]
-) -> Items:
+def _of_columns(source: Source, scaling: Scaling, measure: Measure | None, function: Any, skipped: list[Any]) -> Items:
     if measure is None:
         rows = source.local("A metric function", "Use a named metric.")
         space = measures.by_function(
@@ -357,9 +343,7 @@ def hclust(
             role_names(source)["freq"],
             getattr(chosen, "__name__", "function") if callable(chosen) else chosen,
         )
-    tree = Tree.grow(
-        items, Linkage(name, beta or 0.0, rules, metric == "sqeuclidean", insist=convention is not None)
-    )
+    tree = Tree.grow(items, Linkage(name, beta or 0.0, rules, metric == "sqeuclidean", insist=convention is not None))
     settings = {
         "columns": names, "method": name, "metric": metric, "axis": axis, "n_clusters": None, "beta": beta,
         "p": 2.0 if p is None and metric == "minkowski" else p, "standardize": standardize,

@@ -107,9 +107,7 @@ def _with_centres(fit: Fit) -> KMeansResult:
 
 def _checked_k(k: Any, source: Source) -> int:
     if whole("n_clusters", k) > source.n_used:
-        raise InputError(
-            f"n_clusters={k} is more than the {source.n_used:,} rows used. Ask for fewer clusters."
-        )
+        raise InputError(f"n_clusters={k} is more than the {source.n_used:,} rows used. Ask for fewer clusters.")
     return int(k)
 
 
@@ -121,14 +119,10 @@ def _given_centres(centres: Any, source: Source, k: int) -> Array:
     if len(centres) != k:
         raise OptionError(f"init has {len(centres)} centres, but n_clusters is {k}.")
     if absent := [name for name in source.names if name not in centres.columns]:
-        raise InputError(
-            f"init has no column {absent[0]!r}. Give a centre for every variable, or exclude= it."
-        )
+        raise InputError(f"init has no column {absent[0]!r}. Give a centre for every variable, or exclude= it.")
     values = read_named(centres, source.names).matrix()
     if np.isnan(values).any() and not source.gappy:
-        raise InputError(
-            f"init has a missing value in column {source.names[np.argwhere(np.isnan(values))[0, 1]]!r}."
-        )
+        raise InputError(f"init has a missing value in column {source.names[np.argwhere(np.isnan(values))[0, 1]]!r}.")
     return values
 
 
@@ -159,9 +153,7 @@ def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
         rank = np.argsort(order).astype(np.int32)
         if run.labels is not None:
             return partial(constant, rank[run.labels])
-        return partial(
-            _nearest_labels, NearestCentre(source.names, scaling, measure, run.seeds, clusters), rank
-        )
+        return partial(_nearest_labels, NearestCentre(source.names, scaling, measure, run.seeds, clusters), rank)
 
     if rules.renumber and isinstance(init, str) and init in RANDOM:
         order = np.argsort(source.fold(partial(_first_rows, labeler(), k), np.minimum))
@@ -169,9 +161,7 @@ def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
         run.seeds[order] if rules.reassign else None,
         partial(row_space, measure, scaling, source.gappy),
     )
-    part = Partition(
-        source, clusters, labeler(), space, scaling, measure, None, seeds, rules.uncorrelated_ccc
-    )
+    part = Partition(source, clusters, labeler(), space, scaling, measure, None, seeds, rules.uncorrelated_ccc)
     return _State(clustering, init, rules, replace(run, labels=None), order, part)
 
 
@@ -232,23 +222,15 @@ def kmeans(
         number("tol", rules.tol if tol is None else tol),
         rules.reassign,
     )
-    seed = whole(
-        "random_state", random_state, -(2**31) + 1 if rules.r_random and start is rules.init else 0, 2**32 - 1
-    )
-    source = open_source(
-        frame, convention_rules, columns, exclude, missing, matrix, weights=weights, freq=freq
-    )
+    seed = whole("random_state", random_state, -(2**31) + 1 if rules.r_random and start is rules.init else 0, 2**32 - 1)
+    source = open_source(frame, convention_rules, columns, exclude, missing, matrix, weights=weights, freq=freq)
     if source.gappy and algorithm != "lloyd":
-        raise OptionError(
-            f"algorithm={algorithm!r} needs complete rows. Use algorithm='lloyd' or missing='listwise'."
-        )
+        raise OptionError(f"algorithm={algorithm!r} needs complete rows. Use algorithm='lloyd' or missing='listwise'.")
     k, described = _checked_k(n_clusters, source), start if isinstance(start, str) else "tree"
     if not isinstance(start, str) and not hasattr(type(start), "linkage_matrix"):
         start, described = _given_centres(start, source, k), "centres"
     recipe = Recipe(k, str(algorithm), stopping, starts, seed, rules.r_random, source.gappy)
-    state = _cluster(
-        Clustering(source, _near_the_data(fit_scaling(source, standardize), source), recipe), start, rules
-    )
+    state = _cluster(Clustering(source, _near_the_data(fit_scaling(source, standardize), source), recipe), start, rules)
     notes = []
     if not state.run.converged:
         notes.append(

@@ -15,6 +15,7 @@ from ..core.discriminant.canonical import group_whitenings, structure
 from ..core.discriminant.significance import chi2_p, f_test, pair_f, rao_f, remaining_log_wilks
 from ..core.discriminant.sweep import Subset
 from ..core.varclus.matrices import to_correlations
+from ..display.canvas import MOST_POINTS
 from ..errors import InputError, UnavailableError
 from ..frames.columns import Columns, flat_index
 from ..frames.roles import Role
@@ -90,9 +91,7 @@ class LdaResult(Result):
         model = self._model
         listed = np.arange(len(model.data.names)) if model.lists_all else model.chosen
         found = model.data.moments.select(listed)
-        matrix = (
-            found.within if kind == "within" else found.between + (found.within if kind == "total" else 0)
-        )
+        matrix = found.within if kind == "within" else found.between + (found.within if kind == "total" else 0)
         chosen = np.searchsorted(listed, model.chosen)
         values = structure(matrix[:, chosen], matrix.diagonal(), chosen, model.canonical.coefficients)
         return self._by_function(values, flat_index((model.data.names[j] for j in listed), "variable"))
@@ -146,9 +145,7 @@ class LdaResult(Result):
     def centroids(self) -> pd.DataFrame:
         """Each group's mean score on each function."""
         found = self._model.canonical
-        return self._by_function(
-            (self._model.moments.mean - found.centre) @ found.coefficients, self._group_index
-        )
+        return self._by_function((self._model.moments.mean - found.centre) @ found.coefficients, self._group_index)
 
     @table
     def classification_functions(self) -> pd.DataFrame:
@@ -167,9 +164,7 @@ class LdaResult(Result):
 
     @table
     def _log_dets(self) -> Array:
-        return np.array(
-            [np.nan if w is None else w.log_det for w in group_whitenings(self._model.separate_moments)]
-        )
+        return np.array([np.nan if w is None else w.log_det for w in group_whitenings(self._model.separate_moments)])
 
     @table
     def groups(self) -> pd.DataFrame:
@@ -204,9 +199,7 @@ class LdaResult(Result):
     @table
     def pooled_correlations(self) -> pd.DataFrame:
         """The correlations of the variables within groups."""
-        return pd.DataFrame(
-            to_correlations(self._model.moments.within), self._variable_index, self._variable_index
-        )
+        return pd.DataFrame(to_correlations(self._model.moments.within), self._variable_index, self._variable_index)
 
     @table
     def univariate(self) -> pd.DataFrame:
@@ -214,17 +207,13 @@ class LdaResult(Result):
         model, h = self._model, len(self._model.priors) - 1
         odds = model.moments.between.diagonal() / model.moments.within.diagonal()
         test = f_test(odds * model.e / h, h, counts(np.full(len(odds), model.e)))
-        return frame_of(
-            variable=flat_index(model.names), wilks=1 / (1 + odds), r2=odds / (1 + odds), **test._asdict()
-        )
+        return frame_of(variable=flat_index(model.names), wilks=1 / (1 + odds), r2=odds / (1 + odds), **test._asdict())
 
     @table
     def multivariate(self) -> pd.DataFrame:
         """Four tests that the groups have the same means. Roy's F is an upper bound."""
         model = self._model
-        figures = significance.multivariate(
-            model.canonical.tested, len(model.chosen), len(model.priors) - 1, model.e
-        )
+        figures = significance.multivariate(model.canonical.tested, len(model.chosen), len(model.priors) - 1, model.e)
         return frame_of(
             statistic=["wilks", "pillai", "hotelling", "roy"],
             **dict(zip(["value", "f", "df1", "df2", "p"], figures.T)),
@@ -246,9 +235,7 @@ class LdaResult(Result):
         model, q, groups = self._model, len(self._model.chosen), self._model.data.source.levels
         a, b = np.triu_indices(len(groups), 1)
         d2, weight = model.linear.between[a, b], model.moments.weight
-        test = f_test(
-            pair_f(d2, weight[a], weight[b], q, model.e), q, counts(np.full(len(a), model.e - q + 1))
-        )
+        test = f_test(pair_f(d2, weight[a], weight[b], q, model.e), q, counts(np.full(len(a), model.e - q + 1)))
         return frame_of(group1=groups[a], group2=groups[b], d2=d2, **test._asdict())
 
     @table
@@ -268,9 +255,7 @@ class LdaResult(Result):
     @property
     def _casewise(self) -> Casewise:
         model = self._model
-        return Casewise(
-            self._groups, self._components, model.positions, model.moments, model.data.source.plan
-        )
+        return Casewise(self._groups, self._components, model.positions, model.moments, model.data.source.plan)
 
     @table
     def _confusions(self) -> Array:
@@ -337,31 +322,19 @@ class LdaResult(Result):
         from ..display import discriminant_plots
 
         source = self._model.data.source
-        sample = partial(
-            _sample, self._components, self._model.positions, discriminant_plots.MOST_POINTS / source.n_used
-        )
+        sample = partial(_sample, self._components, self._model.positions, MOST_POINTS / source.n_used)
         with self._running():
             values, groups = source.fold(sample, lambda a, b: tuple(map(np.concatenate, zip(a, b))))
-        return discriminant_plots.scores(
-            values, groups, self.centroids, self._main["proportion"], source.n_used, ax
-        )
+        return discriminant_plots.scores(values, groups, self.centroids, self._main["proportion"], source.n_used, ax)
 
     def plot_territories(self, ax: Axes | None = None) -> Axes:
-        """The territorial map: the group predicted at each point of the first two functions, with any others at 0."""
+        """The territorial map: the group that the first two functions predict at each point."""
         from ..display import discriminant_plots
 
         model = self._model
         if len(model.canonical.eigenvalues) < 2:
-            raise UnavailableError(
-                "A territorial map needs two functions, and there is one. Use plot_scores."
-            )
-        patterns = model.moments.within @ model.canonical.coefficients[:, :2] / model.e
-        origin = (model.canonical.centre - model.classifier.centre)[:, None]
-
-        def classify(points: Array) -> Array:
-            return model.classifier.costs(patterns @ points + origin).argmin(axis=0)
-
-        return discriminant_plots.territories(classify, self.centroids, self._main["proportion"], ax)
+            raise UnavailableError("A territorial map needs two functions, and there is one. Use plot_scores.")
+        return discriminant_plots.territories(model.plane().costs, self.centroids, self._main["proportion"], ax)
 
     def plot_structure(self, ax: Axes | None = None) -> Axes:
         """A heat map of each variable's correlation with each function."""
@@ -373,10 +346,7 @@ class LdaResult(Result):
 
 
 def tolerance_reasons(names: list[Any], refused: dict[int, float]) -> list[tuple[Any, str]]:
-    return [
-        (names[j], f"collinear with the others: tolerance {tolerance:.2g}")
-        for j, tolerance in refused.items()
-    ]
+    return [(names[j], f"collinear with the others: tolerance {tolerance:.2g}") for j, tolerance in refused.items()]
 
 
 @analysis

@@ -93,9 +93,7 @@ def fit_measure(name: Any, p: float | None, source: Source, scaling: Scaling) ->
     choice("metric", name, KINDS)
     if p is not None and name != "minkowski":
         raise OptionError(f"p applies to metric='minkowski', not to {name!r}.")
-    measure = Measure(
-        name, 2.0 if p is None else number("p", p, 0.01, 100), source.plan.missing == "pairwise"
-    )
+    measure = Measure(name, 2.0 if p is None else number("p", p, 0.01, 100), source.plan.missing == "pairwise")
     if (
         name == "lance_williams"
         and (lows := np.minimum(scaling.apply(source.low), scaling.apply(source.high)) < 0).any()
@@ -114,7 +112,7 @@ def fit_measure(name: Any, p: float | None, source: Source, scaling: Scaling) ->
     values, vectors = np.linalg.eigh(found.within / root / root[:, None])
     kept = values > 1e-10 * values[-1]  # a constant or collinear column adds no direction
     axes = (vectors * np.sqrt(max(found.count[0] - 1, 0) / np.where(kept, values, np.inf))).T / root
-    return Measure(name, 2.0, False, np.vstack([found.mean, axes]))
+    return Measure(name, 2.0, False, np.ascontiguousarray(np.vstack([found.mean, axes])))
 
 
 def from_similarity(similarity: Array, name: str) -> Given:
@@ -126,16 +124,12 @@ def from_similarity(similarity: Array, name: str) -> Given:
 def _angles(found: Moments | PairMoments, name: str) -> Given:
     if isinstance(found, Moments):
         p = len(found.within)
-        mean, squares = (
-            np.broadcast_to(v[:, None], (p, p)) for v in (found.mean[0], found.within.diagonal())
-        )
+        mean, squares = (np.broadcast_to(v[:, None], (p, p)) for v in (found.mean[0], found.within.diagonal()))
         found = PairMoments(found.count, found.weight, mean, squares, found.within)
     if name in CORRELATIONS:
         return from_similarity(found.correlation, name)
     root = np.sqrt(found.squares + found.weight * found.mean**2)
-    return from_similarity(
-        ratio(found.products + found.weight * found.mean * found.mean.T, root * root.T), name
-    )
+    return from_similarity(ratio(found.products + found.weight * found.mean * found.mean.T, root * root.T), name)
 
 
 def by_function(function: Callable[[Array, Array], float], values: Array) -> Given:
@@ -150,9 +144,7 @@ def by_function(function: Callable[[Array, Array], float], values: Array) -> Giv
 
 def _undefined(name: str, item: str) -> InputError:
     problem = "is all zeros" if name == "cosine" else "has the same value throughout"
-    return InputError(
-        f"{item} {problem}, so its {name} with the others is undefined. Drop it, or use another metric."
-    )
+    return InputError(f"{item} {problem}, so its {name} with the others is undefined. Drop it, or use another metric.")
 
 
 def row_space(measure: Measure, scaling: Scaling, gaps: bool, rows: Rows) -> Space:
@@ -162,9 +154,7 @@ def row_space(measure: Measure, scaling: Scaling, gaps: bool, rows: Rows) -> Spa
         return _angles(pair_moments(Table.of(values, rows.table.p), Weights()), measure.name)
     values = np.ascontiguousarray(measure.prepared(values))
     if measure.name in ANGLES and (undefined := np.isnan(values[:, 0])).any():
-        raise _undefined(
-            measure.name, f"Row {row_label(rows.frame, int(rows.table.rows[undefined.argmax()]))!r}"
-        )
+        raise _undefined(measure.name, f"Row {row_label(rows.frame, int(rows.table.rows[undefined.argmax()]))!r}")
     return Points(values, measure.metric(gaps))
 
 
@@ -179,17 +169,11 @@ def column_space(measure: Measure, scaling: Scaling, source: Source) -> Given:
     if measure.name in CORRELATIONS:  # standardizing changes no correlation
         return _angles(source.moments("pairwise" if measure.pairwise else "pooled"), measure.name)
     if measure.name == "cosine":
-        return _angles(
-            source.fold(partial(scaled_moments, scaling, source.gappy), merge_moments), measure.name
-        )
+        return _angles(source.fold(partial(scaled_moments, scaling, source.gappy), merge_moments), measure.name)
     sums = source.fold(partial(_column_sums, measure.metric(source.gappy), scaling), ColumnSums.merge)
     return Given(sums.distances())
 
 
 def undefined_items(space: Space, names: Sequence[Hashable]) -> list[int]:
     """The items that have a distance to no other, such as constant columns under a correlation."""
-    return (
-        np.flatnonzero(np.isnan(space.values).sum(axis=1) == len(names) - 1).tolist()
-        if len(names) > 2
-        else []
-    )
+    return np.flatnonzero(np.isnan(space.values).sum(axis=1) == len(names) - 1).tolist() if len(names) > 2 else []

@@ -16,6 +16,7 @@ from ..core.distances import Points, Space, square_matrix
 from ..core.moments import Moments
 from ..core.partition import cubic_criterion, davies_bouldin, distance_sums, pseudo_f
 from ..core.profile import Profile, profile
+from ..display.canvas import MOST_POINTS
 from ..errors import OptionError, RError, UnavailableError
 from ..frames.columns import flat_index
 from ..frames.roles import labels_at
@@ -81,9 +82,7 @@ def _distances(labels: Array, scaling: Scaling, centres: Array, rows: Rows) -> A
     return scaling.of(rows.table).per_row(distance, 1, "measuring")[0]
 
 
-def _membership(
-    labeler: Labeler, clusters: pd.Index, scaling: Scaling, centres: Array, rows: Rows
-) -> pd.DataFrame:
+def _membership(labeler: Labeler, clusters: pd.Index, scaling: Scaling, centres: Array, rows: Rows) -> pd.DataFrame:
     labels = labeler(rows)
     distance = rows.spread(_distances(labels, scaling, centres, rows))
     return pd.DataFrame(
@@ -140,9 +139,7 @@ class PartitionResult(Result):
     @property
     def _scaling(self) -> Scaling:
         if self._partition.scaling is None:
-            raise UnavailableError(
-                "These items have distances but no coordinates, so their clusters have no centres."
-            )
+            raise UnavailableError("These items have distances but no coordinates, so their clusters have no centres.")
         return self._partition.scaling
 
     @table
@@ -176,9 +173,7 @@ class PartitionResult(Result):
         space, labels = part.euclidean().squared(), part.labeler(part.source.local("", ""))
         items = np.arange(len(labels))
         sums = distance_sums(space, space.queries(items), labels, np.ones(len(labels)), len(part.clusters))
-        return np.bincount(labels, sums[items, labels]) / (2 * self._sizes), float(
-            sums.sum() / (2 * len(labels))
-        )
+        return np.bincount(labels, sums[items, labels]) / (2 * self._sizes), float(sums.sum() / (2 * len(labels)))
 
     def _reach(self, centres: Array) -> Array:
         return self._partition.source.fold(
@@ -191,16 +186,12 @@ class PartitionResult(Result):
 
     def _by_cluster(self, values: Array) -> pd.DataFrame:
         part = self._partition
-        return pd.DataFrame(
-            values, part.clusters.rename("cluster"), flat_index(part.source.names, "variable")
-        )
+        return pd.DataFrame(values, part.clusters.rename("cluster"), flat_index(part.source.names, "variable"))
 
     @table
     def labels(self) -> pd.Series:
         """Each row's cluster."""
-        return self._partition.source.per_row(
-            partial(_labels, self._partition.labeler, self._partition.clusters)
-        )
+        return self._partition.source.per_row(partial(_labels, self._partition.labeler, self._partition.clusters))
 
     @table
     def membership(self) -> pd.DataFrame:
@@ -208,9 +199,7 @@ class PartitionResult(Result):
         part = self._partition
         if part.scaling is None:
             return self.labels.to_frame().assign(distance=np.nan)
-        return part.source.per_row(
-            partial(_membership, part.labeler, part.clusters, part.scaling, self._seeds)
-        )
+        return part.source.per_row(partial(_membership, part.labeler, part.clusters, part.scaling, self._seeds))
 
     @table
     def silhouettes(self) -> pd.Series:
@@ -285,11 +274,7 @@ class PartitionResult(Result):
     @table
     def _box(self) -> Array:
         part = self._partition
-        return (
-            np.empty(0)
-            if part.scaling is None
-            else box_sides(part.source, part.scaling, part.uncorrelated_ccc)
-        )
+        return np.empty(0) if part.scaling is None else box_sides(part.source, part.scaling, part.uncorrelated_ccc)
 
     @table
     def quality(self) -> pd.DataFrame:
@@ -314,9 +299,7 @@ class PartitionResult(Result):
         )
 
     def _with_clusters(self, k: int) -> PartitionResult:
-        raise UnavailableError(
-            "Given labels have one number of clusters. scan needs a kmeans result or a tree."
-        )
+        raise UnavailableError("Given labels have one number of clusters. scan needs a kmeans result or a tree.")
 
     def scan(self, ks: Iterable[int] = range(2, 11)) -> pd.DataFrame:
         """The ``quality`` row for each number of clusters."""
@@ -363,13 +346,11 @@ class PartitionResult(Result):
 
         part, scaling = self._partition, self._scaling
         with self._running():
-            share = partition_plots.MOST_POINTS / part.source.n_used
+            share = MOST_POINTS / part.source.n_used
             values, labels = part.source.fold(
                 partial(_sample, part.labeler, share), lambda a, b: tuple(map(np.concatenate, zip(a, b)))
             )
-        return partition_plots.scatter(
-            values, labels, self.centers, scaling.scale, (x, y), part.source.n_used, ax
-        )
+        return partition_plots.scatter(values, labels, self.centers, scaling.scale, (x, y), part.source.n_used, ax)
 
     def plot_profiles(self, ax: Axes | None = None) -> Axes:
         """Each cluster's means, in standard deviations from the overall mean."""

@@ -71,14 +71,10 @@ def hclust_job(result: HclustResult) -> Job:
     methods = tuple(m for m in ("average", linkage.method) if m not in ("within", "pairwise_median"))
     _require("hclust", result, convention=("r", None), method=methods)
     space, source, k = tree.items.space, result._state.source, settings["n_clusters"]
-    if source is None or (
-        isinstance(space, Given) and settings["metric"] not in (*_DISTANCES, "lance_williams")
-    ):
+    if source is None or (isinstance(space, Given) and settings["metric"] not in (*_DISTANCES, "lance_williams")):
         data, code = space.values, ["d <- as.dist(x)"]
     else:
-        _require(
-            "dist", result, metric=tuple(name for name in _DISTANCES if name != "cosine" or not source.gappy)
-        )
+        _require("dist", result, metric=tuple(name for name in _DISTANCES if name != "cosine" or not source.gappy))
         table = _rows(source).table
         if settings["axis"] == "columns":
             table = table.select([source.names.index(name) for name in tree.items.labels])
@@ -92,9 +88,7 @@ def hclust_job(result: HclustResult) -> Job:
         function, call = "diana", "as.hclust(cluster::diana(d))"
     elif linkage.method.startswith("flexible"):
         name, value = (
-            ("flexible", (1 - linkage.beta) / 2)
-            if linkage.method == "flexible"
-            else ("gaverage", linkage.beta)
+            ("flexible", (1 - linkage.beta) / 2) if linkage.method == "flexible" else ("gaverage", linkage.beta)
         )
         function, call = (
             "agnes",
@@ -107,9 +101,7 @@ def hclust_job(result: HclustResult) -> Job:
     code += [f"tree <- {call}", f"tables <- tree_tables(tree, d, {k or 'NULL'}, {height})"]
     tables = {"result": result._main.assign(cluster1=tree.merges.first + 1, cluster2=tree.merges.second + 1)}
     if function == "hclust":
-        tables["leaves"] = frame_of(
-            position=np.arange(len(space)) + 1, dendrogram=result._leaf_order()[0] + 1
-        )
+        tables["leaves"] = frame_of(position=np.arange(len(space)) + 1, dendrogram=result._leaf_order()[0] + 1)
     if k:
         tables[f"labels@{k}"] = _labels(result._partition.labeler(tree.items.source.rows))
     return Job(function, {"x": data}, code, tables, packages=["cluster"] * (function != "hclust"))
@@ -170,9 +162,7 @@ def lda_job(result: LdaResult) -> Job:
             for name in ("posteriors", "cv_posteriors")
         },
     }
-    return Job(
-        function, _grouped(rows, model.positions), code, tables, ("coefficients", "centroids"), ["MASS"]
-    )
+    return Job(function, _grouped(rows, model.positions), code, tables, ("coefficients", "centroids"), ["MASS"])
 
 
 def stepwise_job(result: StepwiseResult) -> Job:

@@ -111,9 +111,7 @@ def role_names(source: Source) -> dict[str, Any]:
 def _with_columns(extra: Callable[[Rows], pd.DataFrame], names: list[Hashable], rows: Rows) -> pd.DataFrame:
     added = extra(rows)
     if (levels := rows.frame.columns.nlevels) > 1:
-        labels = pd.MultiIndex.from_tuples(
-            [n if isinstance(n, tuple) else (n, *[""] * (levels - 1)) for n in names]
-        )
+        labels = pd.MultiIndex.from_tuples([n if isinstance(n, tuple) else (n, *[""] * (levels - 1)) for n in names])
     else:
         labels = flat_index(names)
     sides = (side.reset_index(drop=True) for side in (rows.frame, added.set_axis(labels, axis=1)))
@@ -152,9 +150,7 @@ class Result(pd.DataFrame):
     @property
     def _state(self) -> Any:
         if self._fit.state is None:
-            raise UnavailableError(
-                "A saved model holds no rows, and so not this. Pass new rows, or fit it again."
-            )
+            raise UnavailableError("A saved model holds no rows, and so not this. Pass new rows, or fit it again.")
         return self._fit.state
 
     @property
@@ -183,9 +179,7 @@ class Result(pd.DataFrame):
     def row_counts(self) -> pd.DataFrame:
         """How many rows were used, and how many were left out for a missing value, group or weight."""
         if self._fit.tables["_counts"] is None:
-            return frame_of(
-                status=["used", "missing", "total"], n=pd.array([None] * 3, "Int64"), percent=np.nan
-            )
+            return frame_of(status=["used", "missing", "total"], n=pd.array([None] * 3, "Int64"), percent=np.nan)
         used, total = self._fit.tables["_counts"]
         n = np.array([used, total - used, total])
         return frame_of(status=["used", "missing", "total"], n=n, percent=100 * n / total)
@@ -203,12 +197,7 @@ class Result(pd.DataFrame):
         return self._fit.notes
 
     def _table_names(self) -> list[str]:
-        names = (
-            name
-            for kind in type(self).__mro__
-            for name, value in vars(kind).items()
-            if isinstance(value, table)
-        )
+        names = (name for kind in type(self).__mro__ for name, value in vars(kind).items() if isinstance(value, table))
         stored = self._fit.state is None
         return [
             n
@@ -225,15 +214,12 @@ class Result(pd.DataFrame):
             lines.append(f"{used:,} rows used" + (f", {total - used:,} dropped." if total > used else "."))
         if skipped:
             shown = ", ".join(f"{name} ({reason})" for name, reason in skipped[:5])
-            lines.append(
-                f"Skipped: {shown}" + (f" and {len(skipped) - 5:,} more." if len(skipped) > 5 else ".")
-            )
+            lines.append(f"Skipped: {shown}" + (f" and {len(skipped) - 5:,} more." if len(skipped) > 5 else "."))
         return [*lines, *self._notes(), f"Tables: {', '.join(self._table_names())}."]
 
     def __repr__(self) -> str:
         footer = (
-            textwrap.fill(line, pd.get_option("display.width") or 80, subsequent_indent="  ")
-            for line in self._footer()
+            textwrap.fill(line, pd.get_option("display.width") or 80, subsequent_indent="  ") for line in self._footer()
         )
         return "\n".join([repr(pd.DataFrame(self)), "", *footer])
 
@@ -241,10 +227,7 @@ class Result(pd.DataFrame):
         with pd.option_context("display.html.use_mathjax", False):  # a name such as $a$ stays text
             body = pd.DataFrame(self)._repr_html_()
         footer = "<br>".join(map(html.escape, self._footer()))
-        return (
-            body
-            and f'{body}<p class="tex2jax_ignore mathjax_ignore" style="font-size:85%;opacity:.75">{footer}</p>'
-        )
+        return body and f'{body}<p class="tex2jax_ignore mathjax_ignore" style="font-size:85%;opacity:.75">{footer}</p>'
 
     def _augmented(
         self,
@@ -263,9 +246,7 @@ class Result(pd.DataFrame):
                 )
             names = [name.get(column, column) for column in default]
         if clash := [n for n in names if n in source.frame.columns or names.count(n) > 1]:
-            raise InputError(
-                f"The frame already has a column {clash[0]!r}. Choose another with augment(name=...)."
-            )
+            raise InputError(f"The frame already has a column {clash[0]!r}. Choose another with augment(name=...).")
         with self._running():
             return source.per_row(functools.partial(_with_columns, extra, names))
 
@@ -287,10 +268,7 @@ class Result(pd.DataFrame):
         """The whole analysis. It prints as text, shows as HTML in a notebook, and has ``to_html`` and ``to_excel``."""
         from ..display.report import Report, Section
 
-        shared = [
-            (name, str(getattr(Result, name).__doc__), getattr(self, name))
-            for name in ("row_counts", "skipped")
-        ]
+        shared = [(name, str(getattr(Result, name).__doc__), getattr(self, name)) for name in ("row_counts", "skipped")]
         sections = [Section(*section) for section in [*(s for s in shared if len(s[2])), *self._sections()]]
         return Report(self._title, self._notes(), sections, self.settings, self._plots())
 

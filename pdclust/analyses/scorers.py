@@ -31,6 +31,12 @@ def on_new_rows(new: Any, names: list[Hashable], method: Callable[[Table, pd.Ind
     return map_rows(new, partial(_on_frame, names, method))
 
 
+def _require(*shapes: tuple[Any, tuple[int, ...]]) -> None:
+    """Kernels check no bounds, so a loaded scorer's arrays must have the shapes that its names imply."""
+    if any(array.shape != shape for array, shape in shapes):
+        raise ValueError("its arrays do not fit together")
+
+
 def per_row_frame(values: Array, index: pd.Index, columns: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(values.T, index, columns, copy=False)
 
@@ -44,6 +50,9 @@ class Components:
     weights: Array  # scores × variables
     columns: pd.Index
     pairwise: bool = False  # a missing value blanks only the scores that use it
+
+    def check_shapes(self) -> None:
+        _require((self.centre, (len(self.names),)), (self.weights, (len(self.columns), len(self.names))))
 
     def values(self, table: Table) -> Array:
         def score(block: Array, _: slice) -> Array:
@@ -73,6 +82,11 @@ class NearestCentre:
     centres: Array  # scaled
     clusters: pd.Index  # the name of each centre; of equally near ones the first wins
 
+    def check_shapes(self) -> None:
+        p, whitener = len(self.names), self.measure.whitener
+        _require((self.centres, (len(self.clusters), p)), *((values, (p,)) for values in self.scaling))
+        _require(*[(whitener, (p + 1, p))] * (whitener is not None))
+
     def codes(self, table: Table) -> Array:
         table = self.scaling.of(table)
         if self.measure.transforms:
@@ -90,6 +104,11 @@ class Groups:
     names: list[Hashable]
     classifier: Classifier
     groups: pd.Index
+
+    def check_shapes(self) -> None:
+        g, p, rule = len(self.groups), len(self.names), self.classifier
+        _require((rule.centre, (p,)), (rule.means, (g, p)), (rule.whiteners, (1 if rule.linear else g, p, p)))
+        _require((rule.log_dets, (g,)), (rule.priors, (g,)))
 
     def each(self, table: Table, function: Callable[[Array, slice], Array], width: int) -> Array:
         return table.scaled(self.classifier.centre).per_row(function, width, "classifying")

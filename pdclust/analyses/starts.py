@@ -105,9 +105,7 @@ class Clustering:
 
     @property
     def _filling(self) -> Array:
-        return (
-            self.scaling.apply(self._whole.mean[0]) if self.recipe.gaps else np.zeros(len(self.source.names))
-        )
+        return self.scaling.apply(self._whole.mean[0]) if self.recipe.gaps else np.zeros(len(self.source.names))
 
     def _table(self, work: str) -> tuple[Table, Weights]:
         rows = self.source.local(work, _ELSEWHERE)
@@ -118,9 +116,7 @@ class Clustering:
         initial = np.ascontiguousarray(seeding.filled(initial, self._filling))
         if self.recipe.algorithm == "lloyd" and not isinstance(self.source, FrameSource):
             return lloyd(self, initial, self.recipe.stopping)
-        return self.recipe.run(
-            *self._table(f"algorithm={self.recipe.algorithm!r}, which goes row by row,"), initial
-        )
+        return self.recipe.run(*self._table(f"algorithm={self.recipe.algorithm!r}, which goes row by row,"), initial)
 
     def _from_sample(self, init: str) -> Run:
         source, recipe, size = self.source, self.recipe, max(SAMPLE, 100 * self.recipe.k)

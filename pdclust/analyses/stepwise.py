@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 
     from ..parity.r import Job
 
-_FLATTERED = "cv_confusion keeps the selected variables, which flatters the model; cross_validate() repeats the selection."
+_FLATTERED = (
+    "cv_confusion keeps the selected variables, which flatters the model; cross_validate() repeats the selection."
+)
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ class _State:
     selection: Selection
 
 
-def _select(
-    data: Grouped, found: Moments, rules: Thresholds, forced: list[int]
-) -> tuple[Selection, dict[int, float]]:
+def _select(data: Grouped, found: Moments, rules: Thresholds, forced: list[int]) -> tuple[Selection, dict[int, float]]:
     """The selection, and the variables that were due at the start but fail the tolerance."""
     subset = Subset(found, data.tolerance, data.rules.total_tolerance)
     refused = subset.admit(forced)
@@ -97,7 +97,9 @@ class StepwiseResult(Result):
     """One row for each step: the variable that entered or left, its test, and the model's test afterwards."""
 
     _title = "Stepwise discriminant analysis"
-    _reading = "What entered or left at each step. The variables were chosen for their F, so these p values are too small."
+    _reading = (
+        "What entered or left at each step. The variables were chosen for their F, so these p values are too small."
+    )
     _report = ("result", "candidates")
 
     @table
@@ -132,9 +134,7 @@ class StepwiseResult(Result):
     def lda(self) -> LdaResult:
         """The discriminant analysis on the selected variables."""
         if not self.selected:
-            raise UnavailableError(
-                "No variable was selected, so there is no model. Relax the threshold to enter."
-            )
+            raise UnavailableError("No variable was selected, so there is no model. Relax the threshold to enter.")
         return LdaResult._of(self._lda.tables["result"], self._lda)
 
     def _table_names(self) -> list[str]:
@@ -157,9 +157,7 @@ class StepwiseResult(Result):
 
         with self._running():
             values = validation.cross_validate(state.data, choose, folds, seed)
-        return confusion_table(
-            values, state.data.source.levels, f"predicted ({folds}-fold, selection repeated)"
-        )
+        return confusion_table(values, state.data.source.levels, f"predicted ({folds}-fold, selection repeated)")
 
     def augment(self, name: Names = None) -> pd.DataFrame:
         """The input with the final model's ``predicted`` group and scores."""
@@ -184,21 +182,15 @@ class StepwiseResult(Result):
         return discriminant_plots.steps(self._main, ax)
 
 
-def _thresholds(
-    defaults: Defaults, two_way: bool, given: dict[str, float | None]
-) -> tuple[str, float, float]:
+def _thresholds(defaults: Defaults, two_way: bool, given: dict[str, float | None]) -> tuple[str, float, float]:
     """Whether F or p decides, and the values to enter and to remove. One that is not given yields to the other."""
     kinds = {name[0] for name, value in given.items() if value is not None}
     if len(kinds) > 1:
-        raise OptionError(
-            "Give F thresholds (f_enter, f_remove) or probabilities (p_enter, p_remove), not both."
-        )
+        raise OptionError("Give F thresholds (f_enter, f_remove) or probabilities (p_enter, p_remove), not both.")
     kind = kinds.pop() if kinds else "p" if defaults.by_probability else "f"
     names, laxer, stricter = (f"{kind}_enter", f"{kind}_remove"), *((min, max) if kind == "f" else (max, min))
     enter, remove = (
-        getattr(defaults, name)
-        if given[name] is None
-        else number(name, given[name], 0, 1 if kind == "p" else np.inf)
+        getattr(defaults, name) if given[name] is None else number(name, given[name], 0, 1 if kind == "p" else np.inf)
         for name in names
     )
     if two_way and given[names[1]] is None:
@@ -292,21 +284,15 @@ def stepwise(
     p, forced = len(data.names), [data.names.index(name) for name in included]
     steps = whole("max_steps", 2 * p if max_steps is None else max_steps, 0)
     most = whole("max_variables", p if max_variables is None else max_variables, max(1, len(forced)))
-    thresholds = Thresholds(
-        method, way, kind == "p", enter, remove, v_enter, steps, most, rules.selection.extra_df
-    )
+    thresholds = Thresholds(method, way, kind == "p", enter, remove, v_enter, steps, most, rules.selection.extra_df)
     selection, refused = _select(data, data.moments, thresholds, forced)
     if failed := [j for j in forced if j in refused]:
         raise InputError(
             f"include: {data.names[failed[0]]!r} is collinear with the other forced variables, or rows are too few."
         )
     last = selection.states[-1]
-    barred = np.flatnonzero(
-        ~last.inside & ~last.may_enter & (last.min_tolerance < max(data.tolerance, 1e-10))
-    )
-    data.tables["_skipped"] += tolerance_reasons(
-        data.names, refused | {int(j): last.min_tolerance[j] for j in barred}
-    )
+    barred = np.flatnonzero(~last.inside & ~last.may_enter & (last.min_tolerance < max(data.tolerance, 1e-10)))
+    data.tables["_skipped"] += tolerance_reasons(data.names, refused | {int(j): last.min_tolerance[j] for j in barred})
     notes = [_FLATTERED if selection.selected else "No variable was selected: none passes the threshold."]
     notes += [f"Stopped at max_steps={steps} with a step still due."] * (not selection.finished)
     settings = {

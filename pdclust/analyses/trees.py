@@ -80,11 +80,7 @@ class Linkage(NamedTuple):
         return self.method == "ward.D2" or (self.method in self.rules.squares and not self.squared_input)
 
     def working_space(self, space: Space) -> Space:
-        if (
-            isinstance(space, Points)
-            and space.metric.kind <= EUCLIDEAN
-            and self.squares != self.squared_input
-        ):
+        if isinstance(space, Points) and space.metric.kind <= EUCLIDEAN and self.squares != self.squared_input:
             kind = EUCLIDEAN if self.rules.squares_roots or self.method == "ward.D2" else SQUARED
             return replace(space, metric=space.metric._replace(kind=kind, squared=kind == EUCLIDEAN))
         return space.squared() if self.squares else space
@@ -159,11 +155,7 @@ class Tree:
         if scale == "running" and ward:
             return np.cumsum(values / 2)
         if scale == "normalized":
-            whole = (
-                values.sum()
-                if ward
-                else self.cross_sums(self.items.space)[int(linkage.squares)].sum() / self.pairs
-            )
+            whole = values.sum() if ward else self.cross_sums(self.items.space)[int(linkage.squares)].sum() / self.pairs
             values = values / (whole or 1)
             return np.sqrt(values) if not ward and linkage.method in linkage.rules.squares else values
         return np.sqrt(values) if linkage.squares else values
@@ -209,6 +201,4 @@ class Tree:
         shared = coo_matrix((size, (tree.cut(self.merges, k), tree.cut(self.mirrored, k)[::-1]))).tocsr()
         shared.data += 1  # each cluster may also go unmatched, which is worth 1
         options = hstack([shared, identity(k)]).tocsr()
-        return float(
-            1 - (options[min_weight_full_bipartite_matching(options, maximize=True)].sum() - k) / size.sum()
-        )
+        return float(1 - (options[min_weight_full_bipartite_matching(options, maximize=True)].sum() - k) / size.sum())

@@ -78,18 +78,14 @@ def _main_table(state: _State) -> pd.DataFrame:
 
 
 def _row_scores(scorer: Components, positions: list[int], rows: Rows) -> pd.DataFrame:
-    return per_row_frame(
-        rows.spread(scorer.values(rows.table.select(positions))), rows.frame.index, scorer.columns
-    )
+    return per_row_frame(rows.spread(scorer.values(rows.table.select(positions))), rows.frame.index, scorer.columns)
 
 
 class VarclusResult(Result):
     """One row for each variable: variable, cluster, r2_own, r2_next, next_cluster, ratio."""
 
     _title = "Variable clustering"
-    _reading = (
-        "A variable fits its cluster well when r2_own is high, r2_next is low, and so the ratio is near 0."
-    )
+    _reading = "A variable fits its cluster well when r2_own is high, r2_next is low, and so the ratio is near 0."
     _report = ("clusters", "result", "scoring", "structure", "correlations", "history")
     _pictures = ("plot_history", "plot_structure", "plot_dendrogram")
 
@@ -131,9 +127,7 @@ class VarclusResult(Result):
             explained=explained,
             proportion=explained / levels[0].variation.sum(),
             min_proportion=[(level.explained / level.variation).min() for level in levels],
-            max_second_eigenvalue=[
-                np.nan if centroid else np.nan_to_num(level.second).max() for level in levels
-            ],
+            max_second_eigenvalue=[np.nan if centroid else np.nan_to_num(level.second).max() for level in levels],
             min_r2=[level.own.min() for level in levels],
             max_ratio=[level.ratio.max() for level in levels],
             split=numbered(np.array([*self._state.splits[: self._state.at], -1])),
@@ -158,9 +152,7 @@ class VarclusResult(Result):
     def correlations(self) -> pd.DataFrame:
         """The correlations between the cluster components."""
         values = self.scoring.to_numpy().T @ self.structure.to_numpy()
-        return pd.DataFrame(
-            (values + values.T) / 2, numbers(len(values), "cluster"), numbers(len(values), "cluster")
-        )
+        return pd.DataFrame((values + values.T) / 2, numbers(len(values), "cluster"), numbers(len(values), "cluster"))
 
     @table
     def _components(self) -> Components:
@@ -170,7 +162,7 @@ class VarclusResult(Result):
                 "A matrix holds no means to score rows with. Multiply standardized columns by .scoring."
             )
         weights = self.scoring.to_numpy().T / variables.residual_std
-        weights = np.hstack([weights, -weights @ variables.slopes]) / variables.std
+        weights = np.ascontiguousarray(np.hstack([weights, -weights @ variables.slopes]) / variables.std)
         pairwise = self._fit.settings["missing"] == "pairwise"
         return Components(
             variables.names + variables.partialled,
@@ -196,14 +188,10 @@ class VarclusResult(Result):
         main = self._main
         merit = -main["ratio"].fillna(1 - main["r2_own"]).round(12)
         if by is not None:
-            if not isinstance(by, pd.Series | Mapping) or (
-                isinstance(by, pd.Series) and not by.index.is_unique
-            ):
+            if not isinstance(by, pd.Series | Mapping) or (isinstance(by, pd.Series) and not by.index.is_unique):
                 raise OptionError("by must be a Series or mapping with one number for each variable name.")
             given = dict(by.items())
-            values = require_numbers(
-                pd.Series([given.get(name) for name in main["variable"]], name="by"), "Option"
-            )
+            values = require_numbers(pd.Series([given.get(name) for name in main["variable"]], name="by"), "Option")
             if np.isnan(values).any():
                 raise InputError(
                     f"by has no value for {listing(main['variable'][np.isnan(values)])}. Give each variable one."
@@ -255,18 +243,14 @@ class VarclusResult(Result):
         from ..display import variable_plots
 
         order = self.structure.index.get_indexer(flat_index(self._main["variable"]))
-        return variable_plots.heat_map(
-            self.structure.iloc[order], "Cluster structure", ax, rows=self._main["cluster"]
-        )
+        return variable_plots.heat_map(self.structure.iloc[order], "Cluster structure", ax, rows=self._main["cluster"])
 
     def plot_correlations(self, ax: Axes | None = None) -> Axes:
         """A heat map of the variables' correlations, ordered by cluster."""
         from ..display import variable_plots
 
         order, names = np.argsort(self._state.level.labels, kind="stable"), flat_index(self._main["variable"])
-        values = pd.DataFrame(
-            to_correlations(self._state.variables.matrix)[np.ix_(order, order)], names, names
-        )
+        values = pd.DataFrame(to_correlations(self._state.variables.matrix)[np.ix_(order, order)], names, names)
         return variable_plots.heat_map(
             values, "Correlations by cluster", ax, self._main["cluster"], self._main["cluster"]
         )
@@ -333,15 +317,11 @@ def _variables(
         residual_std = np.sqrt(matrix.diagonal()[varies])
         matrix = to_correlations(matrix[np.ix_(varies, varies)])
     if not len(kept):
-        raise InputError(
-            f"No variable is left to cluster: {', '.join(f'{n!r} is {why}' for n, why in skipped[:6])}."
-        )
+        raise InputError(f"No variable is left to cluster: {', '.join(f'{n!r} is {why}' for n, why in skipped[:6])}.")
     if covariance:
         matrix *= np.outer(*[std[: len(kept)] * residual_std] * 2)
     mean = None if mean is None else mean[np.concatenate([kept, removed])]
-    return _Variables(
-        [names[j] for j in kept], matrix, mean, std, [names[j] for j in removed], slopes, residual_std
-    )
+    return _Variables([names[j] for j in kept], matrix, mean, std, [names[j] for j in removed], slopes, residual_std)
 
 
 def _initial_groups(initial: Any, names: list[Hashable], skipped: set[Hashable]) -> list[list[int]]:
@@ -354,9 +334,7 @@ def _initial_groups(initial: Any, names: list[Hashable], skipped: set[Hashable])
     groups = [[n for n in as_list(group, known) if n not in skipped] for group in as_list(initial, known)]
     locate([name for group in groups for name in group], known, "initial")
     if not any(groups):
-        raise OptionError(
-            "initial names no variable. Give seed variables, lists of variables, or a mapping to groups."
-        )
+        raise OptionError("initial names no variable. Give seed variables, lists of variables, or a mapping to groups.")
     return [[known[name] for name in group] for group in groups if group]
 
 
@@ -424,9 +402,7 @@ def varclus(
     partialled = as_list(partial, frame.columns)
     locate(partialled, {name: j for j, name in enumerate(frame.columns)}, "partial")
     wanted = (
-        None
-        if columns is None
-        else [n for n in as_list(columns, frame.columns) if n not in partialled] + partialled
+        None if columns is None else [n for n in as_list(columns, frame.columns) if n not in partialled] + partialled
     )
     source = mean = None
     if choice("matrix", matrix, [None, "data", "correlation", "covariance"]) in (None, "data"):
@@ -451,9 +427,7 @@ def varclus(
             raise OptionError("covariance=True needs variances, which a correlation matrix does not hold.")
     if absent := [name for name in partialled if name not in names]:
         raise InputError(f"partial: column {absent[0]!r} holds no numbers, or has another role.")
-    variables = _variables(
-        names, values, mean, flat, partialled, flag("covariance", covariance), tables["_skipped"]
-    )
+    variables = _variables(names, values, mean, flat, partialled, flag("covariance", covariance), tables["_skipped"])
     p, clustered = len(variables.names), variables.matrix
 
     most = p if max_clusters is None else min(whole("max_clusters", max_clusters), p)

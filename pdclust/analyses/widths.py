@@ -31,9 +31,7 @@ class Widths(NamedTuple):
     error: float
 
 
-def _pick(
-    labeler: Labeler, space: Callable[[Rows], Space], positions: Array, rows: Rows
-) -> tuple[Array, Array, Array]:
+def _pick(labeler: Labeler, space: Callable[[Rows], Space], positions: Array, rows: Rows) -> tuple[Array, Array, Array]:
     own = positions[(positions >= rows.offset) & (positions < rows.offset + rows.table.n)] - rows.offset
     return space(rows).queries(own), labeler(rows)[own], rows.weights.dense(rows.table.n).freq[own]
 
@@ -57,15 +55,11 @@ def _measure(part: Partition, sizes: Array, positions: Array) -> Widths:
     batches = []
     for span in spans(len(positions), 1 + (1 << 24) // len(sizes)):
         pick = partial(_pick, part.labeler, part.space, positions[span])
-        sums, labels, freq = part.source.fold_against(
-            pick, partial(_sums, part.labeler, part.space, len(sizes)), _add
-        )
+        sums, labels, freq = part.source.fold_against(pick, partial(_sums, part.labeler, part.space, len(sizes)), _add)
         batches.append((silhouettes(sums, labels, sizes), labels, freq))
     values, labels, freq = map(np.concatenate, zip(*batches))
     mean, unsampled = float(np.average(values, weights=freq)), 1 - len(values) / part.source.n_used
-    return Widths(
-        values, labels, mean, float(np.sqrt(unsampled * ((freq * (values - mean)) ** 2).sum()) / freq.sum())
-    )
+    return Widths(values, labels, mean, float(np.sqrt(unsampled * ((freq * (values - mean)) ** 2).sum()) / freq.sum()))
 
 
 def of_all(part: Partition, sizes: Array) -> Widths:
@@ -80,12 +74,8 @@ def of_all(part: Partition, sizes: Array) -> Widths:
 def estimate(part: Partition, sizes: Array) -> Widths:
     if part.source.n_used <= EXACT:
         return of_all(part, sizes)
-    return _measure(
-        part, sizes, np.sort(np.random.default_rng(0).choice(part.source.n_used, SAMPLE, replace=False))
-    )
+    return _measure(part, sizes, np.sort(np.random.default_rng(0).choice(part.source.n_used, SAMPLE, replace=False)))
 
 
 def on_rows(values: Array, rows: Rows) -> pd.Series:
-    return pd.Series(
-        rows.spread(values[rows.offset : rows.offset + rows.table.n]), rows.frame.index, name="silhouette"
-    )
+    return pd.Series(rows.spread(values[rows.offset : rows.offset + rows.table.n]), rows.frame.index, name="silhouette")

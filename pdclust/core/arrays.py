@@ -33,9 +33,9 @@ def ratio(top: Any, bottom: Any) -> Array:
 
 def uniform_at(positions: Array, seed: int) -> Array:
     """A random number in [0, 1) for each position, the same however the rows are partitioned (SplitMix64)."""
-    x = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.random.SeedSequence(
-        seed
-    ).generate_state(1, np.uint64)
+    x = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.random.SeedSequence(seed).generate_state(
+        1, np.uint64
+    )
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         x = (x ^ (x >> np.uint64(shift))) * np.uint64(factor)
     return (x >> np.uint64(11)) * 2.0**-53

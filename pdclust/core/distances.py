@@ -18,9 +18,7 @@ from .simd import LANES, absolute, load, maximum, minimum, power, splat, sqrt, s
 from .table import Table
 
 # The first four add squared differences. COSINE and FOLDED take rows of length 1, and give 1 − cos and 1 − |cos|.
-SQUARED, EUCLIDEAN, COSINE, FOLDED, MANHATTAN, CHEBYSHEV, MINKOWSKI, CANBERRA, LANCE_WILLIAMS, JACCARD = (
-    range(10)
-)
+SQUARED, EUCLIDEAN, COSINE, FOLDED, MANHATTAN, CHEBYSHEV, MINKOWSKI, CANBERRA, LANCE_WILLIAMS, JACCARD = range(10)
 STRIDE = 4 * LANES  # kernels read and write whole strides, so buffers are padded to it
 TILE_ROWS, TILE_COLUMNS = 256, 384
 
@@ -98,18 +96,14 @@ def finish(metric: Metric, p: float, count: int, total: Array, terms: Array) -> 
 
 
 @helper
-def measure(
-    metric: Metric, query: Array, targets: Array, start: int, count: int, out: Array, terms: Array
-) -> None:
+def measure(metric: Metric, query: Array, targets: Array, start: int, count: int, out: Array, terms: Array) -> None:
     """The distances from the query to ``count`` columns of ``targets``."""
     accumulate(metric, query, targets, start, count, out, terms)
     finish(metric, np.float64(len(query)), count, out, terms)
 
 
 @kernel
-def _tile(
-    metric: Metric, queries: Array, targets: Array, start: int, count: int, out: Array, terms: Array
-) -> None:
+def _tile(metric: Metric, queries: Array, targets: Array, start: int, count: int, out: Array, terms: Array) -> None:
     for i in range(len(queries)):
         measure(metric, queries[i], targets, start, count, out[i], terms)
 
@@ -137,9 +131,7 @@ class Points:
     def targets(self, items: Array) -> Array:
         return as_targets(self.values[items])
 
-    def tiles(
-        self, queries: Array, targets: Array, start: int, stop: int
-    ) -> Iterator[tuple[int, int, Array]]:
+    def tiles(self, queries: Array, targets: Array, start: int, stop: int) -> Iterator[tuple[int, int, Array]]:
         """(first target, count, distances) from the queries to successive runs of targets. Each overwrites the last."""
         out, terms = (
             aligned((len(queries), min(TILE_COLUMNS, padded(stop - start, STRIDE)))),
@@ -172,9 +164,7 @@ class Given:
 
     targets = queries
 
-    def tiles(
-        self, queries: Array, targets: Array, start: int, stop: int
-    ) -> Iterator[tuple[int, int, Array]]:
+    def tiles(self, queries: Array, targets: Array, start: int, stop: int) -> Iterator[tuple[int, int, Array]]:
         for first in range(start, stop, TILE_COLUMNS):
             tile = self.values[queries[:, None], targets[first : min(first + TILE_COLUMNS, stop)]]
             yield first, tile.shape[1], np.ascontiguousarray(tile if self.exponent == 1 else tile * tile)

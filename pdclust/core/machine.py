@@ -28,9 +28,7 @@ def _cgroups(controller: str) -> list[Path]:
 def _cpu_quota() -> float:
     quota = math.inf
     for folder in _cgroups("cpu"):
-        words = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
-            folder / "cpu.cfs_period_us"
-        )
+        words = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
         if words and words[0].isdigit():
             quota = min(quota, int(words[0]) / int(words[1]))
     return quota
@@ -65,6 +63,4 @@ def free_memory() -> int:
 def reserve(size: float, what: str, alternative: str) -> None:
     """Refuse work of ``size`` bytes that would not fit, before anything is allocated."""
     if size > _UNCHECKED and size > (free := free_memory()):
-        raise TooLargeError(
-            f"{what} needs {size / 1e9:,.2f} GB, but only {free / 1e9:,.2f} GB is free. {alternative}"
-        )
+        raise TooLargeError(f"{what} needs {size / 1e9:,.2f} GB, but only {free / 1e9:,.2f} GB is free. {alternative}")

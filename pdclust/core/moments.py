@@ -59,9 +59,7 @@ class Moments:
         variables = np.asarray(variables, dtype=np.intp)
         if np.array_equal(variables, np.arange(self.mean.shape[1])):
             return self
-        return Moments(
-            self.count, self.weight, self.mean[:, variables], self.scatter[:, variables[:, None], variables]
-        )
+        return Moments(self.count, self.weight, self.mean[:, variables], self.scatter[:, variables[:, None], variables])
 
     def regroup(self, positions: Array, g: int, scatter: Scatter) -> Moments:
         """The same moments as groups ``positions`` of g; the other groups are empty."""
@@ -152,9 +150,7 @@ def moments(
         rows, part = table.rows[span], weights.take(span)
         groups = np.zeros(len(rows), np.int8) if codes is None else codes[span]
         sizes = np.bincount(groups, minlength=g)
-        count, weight = (
-            np.bincount(groups, w, g) if len(w) else sizes.astype(float) for w in (part.freq, part.weight)
-        )
+        count, weight = (np.bincount(groups, w, g) if len(w) else sizes.astype(float) for w in (part.freq, part.weight))
         if g > 1:
             order = np.argsort(groups.astype(np.min_scalar_type(g)), kind="stable")
             rows, part = rows[order], part.take(order)
@@ -210,11 +206,7 @@ def pair_moments(table: Table, weights: Weights) -> PairMoments:
     def task(block: Array, span: slice) -> PairMoments:
         part, absent = weights.take(span), np.isnan(block)
         present = (~absent).astype(float)
-        shift = (
-            block[np.arange(len(block)), absent.argmin(axis=1), None]
-            if block.size
-            else np.zeros((len(block), 1))
-        )
+        shift = block[np.arange(len(block)), absent.argmin(axis=1), None] if block.size else np.zeros((len(block), 1))
         shift = np.nan_to_num(shift)
         block -= shift
         block[absent] = 0
@@ -228,9 +220,7 @@ def pair_moments(table: Table, weights: Weights) -> PairMoments:
         mean = sums / np.where(weight > 0, weight, 1)
         squares = raw - sums * mean
         squares[squares <= 1e-13 * raw] = 0  # constant on the shared rows, but for rounding
-        return PairMoments(
-            count, weight, np.where(weight > 0, mean + shift, 0), squares, products - sums * mean.T
-        )
+        return PairMoments(count, weight, np.where(weight > 0, mean + shift, 0), squares, products - sums * mean.T)
 
     parts = table.map(task, "cross-products", least=4096)
     total = next(parts)

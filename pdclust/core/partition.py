@@ -12,9 +12,7 @@ from .simd import LANES, fma, lane_sum, load, splat
 
 
 @kernel
-def _add_by_cluster(
-    tile: Array, first: int, count: int, labels: Array, ends: Array, size: Array, out: Array
-) -> None:
+def _add_by_cluster(tile: Array, first: int, count: int, labels: Array, ends: Array, size: Array, out: Array) -> None:
     start = first
     while start < first + count:
         c = labels[start]

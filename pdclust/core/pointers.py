@@ -57,6 +57,4 @@ def _load_field(context: Any, builder: Any, reference: Reference, value: Any, na
 @intrinsic
 def by_reference(typing: Any, target: Any) -> Any:
     """A pointer to a copy of the tuple, valid until the calling kernel returns."""
-    return Reference(target)(target), lambda context, builder, _, values: cgutils.alloca_once_value(
-        builder, values[0]
-    )
+    return Reference(target)(target), lambda context, builder, _, values: cgutils.alloca_once_value(builder, values[0])

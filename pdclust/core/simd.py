@@ -111,9 +111,7 @@ def _instruction(name: str) -> Callable[..., Any]:
 
 def _comparison(sign: str) -> Callable[..., Any]:
     def emit(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed)(
-            sign, a, b
-        )
+        return (builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed)(sign, a, b)
 
     return emit
 
@@ -176,9 +174,7 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
 def splat(typing: Any, value: Any) -> Any:
     """The value in every lane."""
     vector = Vector(value)
-    return vector(value), lambda context, builder, _, values: _broadcast(
-        context, builder, values[0], value, vector
-    )
+    return vector(value), lambda context, builder, _, values: _broadcast(context, builder, values[0], value, vector)
 
 
 @intrinsic
@@ -206,9 +202,7 @@ def bits(typing: Any, mask: Any) -> Any:
 @intrinsic
 def lowest_bit(typing: Any, value: Any) -> Any:
     """The position of the lowest set bit."""
-    return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(
-        values[0], ir.IntType(1)(0)
-    )
+    return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 def _across(emit: Callable[..., Any]) -> Any:

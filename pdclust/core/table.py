@@ -86,9 +86,7 @@ class Table:
 
     def select(self, columns: Sequence[int] | Array) -> Table:
         columns = list(columns)
-        return Table(
-            tuple(self.columns[j] for j in columns), self.rows, self.shift[columns], self.scale[columns]
-        )
+        return Table(tuple(self.columns[j] for j in columns), self.rows, self.shift[columns], self.scale[columns])
 
     def scaled(self, shift: Array, scale: Array | None = None) -> Table:
         return replace(
@@ -116,9 +114,7 @@ class Table:
 
     def per_row(self, function: Callable[[Array, slice], Array], width: int, label: str) -> Array:
         """The results of a function that gives ``width`` figures for each row, as width × n."""
-        reserve(
-            8 * width * self.n, f"A table of {self.n:,} × {width:,}", "Work on part of the rows at a time."
-        )
+        reserve(8 * width * self.n, f"A table of {self.n:,} × {width:,}", "Work on part of the rows at a time.")
         out = np.empty((width, self.n))
 
         def fill(block: Array, span: slice) -> None:
@@ -129,9 +125,7 @@ class Table:
 
     def matrix(self) -> Array:
         """A row-major copy, for the algorithms that visit one row at a time."""
-        reserve(
-            8 * self.n * self.p, f"A copy of {self.n:,} × {self.p:,} values", "Use fewer rows or columns."
-        )
+        reserve(8 * self.n * self.p, f"A copy of {self.n:,} × {self.p:,} values", "Use fewer rows or columns.")
         out = np.empty((self.n, self.p))
         list(self.map(lambda block, span: np.copyto(out[span], block.T), "copying"))
         return out
@@ -251,9 +245,7 @@ def census(table: Table) -> tuple[Census, Array]:
         _count(table.view, table.rows[span], np.empty(_STRIP + LANES), out, gaps[span])
         return Census(*out)
 
-    first, *rest = every(
-        task, spans(table.n, max(_STRIP, (1 << 22) // max(table.p, 1))) or [slice(0, 0)], "checking"
-    )
+    first, *rest = every(task, spans(table.n, max(_STRIP, (1 << 22) // max(table.p, 1))) or [slice(0, 0)], "checking")
     for part in rest:
         first = first.merge(part)
     return first, gaps

@@ -44,10 +44,7 @@ class Section(NamedTuple):
     @property
     def title(self) -> str:
         words = (
-            self.name.rpartition(".")[2]
-            .replace("cv_", "leave-one-out ")
-            .replace("_", " ")
-            .replace("box m", "Box's M")
+            self.name.rpartition(".")[2].replace("cv_", "leave-one-out ").replace("_", " ").replace("box m", "Box's M")
         )
         return {"anova": "ANOVA", "stds": "Standard deviations"}.get(words, words[0].upper() + words[1:])
 
@@ -62,11 +59,7 @@ def _cells(name: str, values: pd.Series, statistic: bool) -> list[str]:
     """A column as text, its numbers to one number of decimals."""
     if values.dtype.kind != "f":
         return [
-            ""
-            if pd.api.types.is_scalar(v) and pd.isna(v)
-            else f"{v:.10g}"
-            if isinstance(v, float)
-            else str(v)
+            "" if pd.api.types.is_scalar(v) and pd.isna(v) else f"{v:.10g}" if isinstance(v, float) else str(v)
             for v in values
         ]
     numbers = values.to_numpy(float, na_value=np.nan)
@@ -107,9 +100,7 @@ class Report:
     most_rows: int | None = 200
 
     def _all_sections(self) -> list[Section]:
-        settings = pd.DataFrame(
-            {"option": list(self.settings), "value": map(_setting, self.settings.values())}
-        )
+        settings = pd.DataFrame({"option": list(self.settings), "value": map(_setting, self.settings.values())})
         return [*self.sections, Section("settings", "Everything in force, defaults included.", settings)]
 
     def _grids(self) -> Iterator[tuple[Section, str, list[tuple[str, list[str], bool]]]]:
@@ -145,9 +136,7 @@ class Report:
             for name, cells, left in columns:
                 texts = ["".join(c if c.isprintable() else " " for c in text) for text in (name, *cells)]
                 width = max(map(_width, texts))
-                padded.append(
-                    [t + " " * (width - _width(t)) if left else " " * (width - _width(t)) + t for t in texts]
-                )
+                padded.append([t + " " * (width - _width(t)) if left else " " * (width - _width(t)) + t for t in texts])
             lines += ["  ".join(row).rstrip() for row in zip(*padded)]
         return "\n".join(lines)
 
@@ -192,9 +181,7 @@ class Report:
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """One self-contained page, with the plots if matplotlib is installed. Without a path it is returned."""
         head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{html.escape(self.title)}</title>'
-        page = (
-            f'<!doctype html>\n<html lang="en"><head>{head}</head><body>{self._repr_html_()}</body></html>\n'
-        )
+        page = f'<!doctype html>\n<html lang="en"><head>{head}</head><body>{self._repr_html_()}</body></html>\n'
         if path is None:
             return page
         Path(path).write_text(page, encoding="utf-8")
@@ -213,9 +200,7 @@ class Report:
             for section in sections:
                 sheet = book.add_worksheet(section.name[:31])
                 sheet.write_string(0, 0, f"{self.title}: {section.title}", bold)
-                sheet.write_string(
-                    1, 0, " ".join([section.reading, *(self.notes if section is sections[0] else ())])
-                )
+                sheet.write_string(1, 0, " ".join([section.reading, *(self.notes if section is sections[0] else ())]))
                 sheet.freeze_panes(3, 1)
                 for column, (name, values) in enumerate(section.columns()):
                     sheet.write_string(2, column, name, header)
@@ -224,10 +209,7 @@ class Report:
                         column,
                         min(
                             50,
-                            2
-                            + max(
-                                10, _width(name), *(_width(str(v)) for v in values[:50] if isinstance(v, str))
-                            ),
+                            2 + max(10, _width(name), *(_width(str(v)) for v in values[:50] if isinstance(v, str))),
                         ),
                     )
                     for row, value in enumerate(values.tolist(), 3):

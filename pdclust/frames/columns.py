@@ -54,9 +54,7 @@ class NotNumbers(NamedTuple):
     stray: Any = None  # a value that keeps it from converting
 
     def merge(self, other: NotNumbers) -> NotNumbers:
-        example, stray = (
-            b if a is None else a for a, b in ((self.example, other.example), (self.stray, other.stray))
-        )
+        example, stray = (b if a is None else a for a, b in ((self.example, other.example), (self.stray, other.stray)))
         return NotNumbers(self.kind, example, self.numeric + other.numeric, self.other + other.other, stray)
 
     def objection(self, name: Hashable) -> str | None:
@@ -138,9 +136,7 @@ def _judge_categories(column: pd.Series) -> NotNumbers:
     categories = list(column.array.categories) if column.array.categories.dtype == object else []
     labels = [value for value in categories if not _is_number(value)]
     example = next(iter(column.array.categories), None)
-    return NotNumbers(
-        "category", example, len(categories) - len(labels), len(labels), next(iter(labels), None)
-    )
+    return NotNumbers("category", example, len(categories) - len(labels), len(labels), next(iter(labels), None))
 
 
 def to_numbers(column: pd.Series) -> Array | NotNumbers:

@@ -55,9 +55,7 @@ def role(frame: Any, given: Any, option: str) -> Any:
         return given.name if given.name in frame.columns and frame[given.name]._name == given._name else given
     if is_dask(frame) and (isinstance(given, tuple) or not pd.api.types.is_list_like(given)):
         return given
-    raise InputError(
-        f"{option} must be a column name, or a Series of the same library as the frame, pandas or Dask."
-    )
+    raise InputError(f"{option} must be a column name, or a Series of the same library as the frame, pandas or Dask.")
 
 
 def _merge_all(merge: Callable[[R, R], R], *parts: R) -> R:
@@ -85,9 +83,7 @@ def _glance(plan: Plan, kind: MomentKind | None, frame: pd.DataFrame) -> _Glance
     if kind is None or not sum(survey.usage.sizes):
         return _Glance(survey, None)
     variables = np.arange(len(plan.names)) if kind == "pairwise" else survey.variables
-    return _Glance(
-        survey, moments_of(kind, 1 if levels is None else len(levels), part.rows(variables, levels))
-    )
+    return _Glance(survey, moments_of(kind, 1 if levels is None else len(levels), part.rows(variables, levels)))
 
 
 def _regrouped(glance: _Glance, levels: pd.Index | None, kind: Any) -> Any:
@@ -138,9 +134,7 @@ class DaskSource(Source):
         plan = replace(plan, roles={**plan.roles, **dict(zip(series, self.hidden))})
         frame = frame.assign(**self.hidden) if series else frame
         glance = dask.delayed(_Task(partial(_glance, plan, first_pass)), name="pdclust-read")
-        found = _reduce(
-            [glance(part) for part in self._partitions(frame, plan)], partial(_merge_glances, first_pass)
-        )
+        found = _reduce([glance(part) for part in self._partitions(frame, plan)], partial(_merge_glances, first_pass))
         super().__init__(frame, plan, found.survey)
         self.first_pass, self.first_moments = first_pass, None
         if isinstance(found.moments, PairMoments):
@@ -159,8 +153,7 @@ class DaskSource(Source):
     def _map(self, function: Callable[..., Any], *shared: Any) -> list[Any]:
         task = dask.delayed(_Task(partial(_visit, self.visit, function)), name="pdclust-visit")
         return [
-            task(part, number, *shared)
-            for number, part in enumerate(self._partitions(self.frame, self.visit.plan))
+            task(part, number, *shared) for number, part in enumerate(self._partitions(self.frame, self.visit.plan))
         ]
 
     def moments(self, kind: MomentKind) -> Any:
@@ -184,9 +177,7 @@ class DaskSource(Source):
 
     def per_row(self, function: Callable[[Rows], R]) -> R:
         visit = partial(_visit_whole, self.visit, function, list(self.hidden))
-        return self.frame.map_partitions(
-            _Placed(visit), meta=visit(self.frame._meta, 0), enforce_metadata=False
-        )
+        return self.frame.map_partitions(_Placed(visit), meta=visit(self.frame._meta, 0), enforce_metadata=False)
 
     def local(self, work: str, alternative: str) -> Rows:
         raise UnavailableError(

@@ -41,10 +41,7 @@ def refuse_if_matrix(frame: pd.DataFrame, names: Sequence[Hashable], table: Tabl
         names, table = (
             list(frame.columns),
             Table.of(
-                [
-                    to_numbers(c) if name in names else np.full(len(frame), np.nan)
-                    for name, c in frame.items()
-                ],
+                [to_numbers(c) if name in names else np.full(len(frame), np.nan) for name, c in frame.items()],
                 len(frame),
             ),
         )
@@ -118,9 +115,7 @@ def _check_definite(values: Array, names: Sequence[Hashable], kind: str) -> None
 
     variance = values.diagonal()
     if (variance < 0).any():
-        raise InputError(
-            f"The variance of {names[int(variance.argmin())]!r} is negative: this is no {kind} matrix."
-        )
+        raise InputError(f"The variance of {names[int(variance.argmin())]!r} is negative: this is no {kind} matrix.")
     scale = np.sqrt(np.where(variance > 0, variance, 1))
     unit = values / np.outer(scale, scale)
     # Independent rounding errors of size e move an eigenvalue by about e * sqrt(p); single precision is allowed for.
@@ -140,9 +135,7 @@ def read_matrix(frame: Any, kind: str, columns: Columns, exclude: Columns, **row
         if value is not None:
             raise OptionError(f"{option} applies to rows of data, not to matrix={kind!r}.")
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(
-            f"A {kind} matrix must be a pandas DataFrame. If it is a Dask frame, call .compute() first."
-        )
+        raise InputError(f"A {kind} matrix must be a pandas DataFrame. If it is a Dask frame, call .compute() first.")
     frame = _labelled(frame)
     known = positions_by_name(frame)
     dropped = set(locate(as_list(exclude, known), known, "exclude"))
@@ -155,9 +148,7 @@ def read_matrix(frame: Any, kind: str, columns: Columns, exclude: Columns, **row
     values = _symmetric(read_named(frame, names).take(np.array(chosen)).block(), names)
     expected = {"correlation": 1.0, "distance": 0.0}.get(kind)
     if expected is not None:
-        off = np.abs(values.diagonal() - expected) > 1e-6 * (
-            1.0 if expected else np.nanmax(np.abs(values), initial=0)
-        )
+        off = np.abs(values.diagonal() - expected) > 1e-6 * (1.0 if expected else np.nanmax(np.abs(values), initial=0))
         if off.any():
             j = int(off.argmax())
             raise InputError(

@@ -61,11 +61,7 @@ def _read_weights(column: pd.Series, option: str, rules: Weighting, strict: bool
     for problem, wrong in problems.items():
         if wrong.any():
             at = int(wrong.argmax())
-            remedy = (
-                "Use weights= for fractions."
-                if problem == "fractional"
-                else "Correct it; 0 leaves a row out."
-            )
+            remedy = "Use weights= for fractions." if problem == "fractional" else "Correct it; 0 leaves a row out."
             raise InputError(
                 f"{option} {column.name!r} is {problem} in row {column.index[at : at + 1].tolist()[0]!r}: "
                 f"{values[at]:g}. {remedy}"
@@ -73,9 +69,7 @@ def _read_weights(column: pd.Series, option: str, rules: Weighting, strict: bool
     return values
 
 
-def read_weights(
-    weights: pd.Series | None, freq: pd.Series | None, rules: Weighting, strict: bool
-) -> Weights:
+def read_weights(weights: pd.Series | None, freq: pd.Series | None, rules: Weighting, strict: bool) -> Weights:
     """The weights of all rows. 0 leaves a row out, and so does NaN unless ``strict``."""
     counts = NONE if freq is None else _read_weights(freq, "freq", rules, strict)
     if weights is None:

@@ -30,9 +30,7 @@ class Plan:
     named: bool  # the user chose these columns
     missing: str
     weighting: Weighting
-    roles: dict[str, Any] = field(
-        default_factory=dict
-    )  # group, weights, freq: a column name or an aligned Series
+    roles: dict[str, Any] = field(default_factory=dict)  # group, weights, freq: a column name or an aligned Series
 
     def role(self, frame: pd.DataFrame, name: str) -> pd.Series | None:
         given = self.roles.get(name)
@@ -75,9 +73,7 @@ def checked_census(frame: pd.DataFrame, names: Sequence[Hashable], table: Table)
         at = int((np.abs(table.columns[j].astype(float)) > LARGEST).argmax())
         value = table.columns[j][at]
         problem, remedy = (
-            ("infinity", "Replace it with NaN or a number")
-            if np.isinf(value)
-            else (f"{value:g}", "Rescale it")
+            ("infinity", "Replace it with NaN or a number") if np.isinf(value) else (f"{value:g}", "Rescale it")
         )
         raise InputError(f"Column {names[j]!r} holds {problem} in row {row_label(frame, at)!r}. {remedy}.")
     return found, gaps
@@ -104,9 +100,7 @@ class Part:
         read = [to_numbers(frame.iloc[:, known[name]]) for name in plan.names]
         self.not_numbers = {j: found for j, found in enumerate(read) if isinstance(found, NotNumbers)}
         nothing = np.broadcast_to(np.nan, len(frame))
-        self.table = Table.of(
-            [nothing if isinstance(found, NotNumbers) else found for found in read], len(frame)
-        )
+        self.table = Table.of([nothing if isinstance(found, NotNumbers) else found for found in read], len(frame))
         numeric = [j for j in range(len(read)) if j not in self.not_numbers]
         found, self.gaps = checked_census(frame, [plan.names[j] for j in numeric], self.table.select(numeric))
         self.census = Census(*np.repeat([[0], [0], [np.inf], [-np.inf]], len(read), axis=1))

@@ -32,18 +32,14 @@ def is_dask(frame: object) -> bool:
 def require_frame(frame: Any, what: str = "The input") -> None:
     if not isinstance(frame, pd.DataFrame) and not (is_dask(frame) and frame.ndim == 2):
         hint = (
-            "series.to_frame().T for one row"
-            if isinstance(frame, pd.Series)
-            else "pd.DataFrame(values, columns=...)"
+            "series.to_frame().T for one row" if isinstance(frame, pd.Series) else "pd.DataFrame(values, columns=...)"
         )
         raise InputError(f"{what} must be a DataFrame, not a {type(frame).__name__}. Use {hint}.")
 
 
 def snapshot(frame: Any) -> Any:
     """A copy that later edits do not reach. It is free under copy-on-write."""
-    shared = (
-        is_dask(frame) or int(pd.__version__.partition(".")[0]) >= 3 or pd.options.mode.copy_on_write is True
-    )
+    shared = is_dask(frame) or int(pd.__version__.partition(".")[0]) >= 3 or pd.options.mode.copy_on_write is True
     return frame.copy(deep=not shared)
 
 
@@ -78,9 +74,7 @@ class Source(ABC):
         self.names = [plan.names[j] for j in self.variables]
         self.n_rows, self.sizes, self.count = survey.n_rows, survey.usage.sizes, survey.usage.count
         self.n_used = sum(self.sizes)
-        self.gappy = plan.missing == "pairwise" and bool(
-            (survey.census.count[self.variables] < survey.n_filled).any()
-        )
+        self.gappy = plan.missing == "pairwise" and bool((survey.census.count[self.variables] < survey.n_filled).any())
         self.low, self.high = survey.census.low[self.variables], survey.census.high[self.variables]
         self.levels: Any = None
         if survey.usage.levels is not None:
@@ -94,9 +88,7 @@ class Source(ABC):
 
     def moments(self, kind: MomentKind) -> Any:
         """The :class:`Moments` by group, or the :class:`PairMoments`, of all the variables."""
-        return self.fold(
-            partial(moments_of, kind, 1 if self.levels is None else len(self.levels)), merge_moments
-        )
+        return self.fold(partial(moments_of, kind, 1 if self.levels is None else len(self.levels)), merge_moments)
 
     @abstractmethod
     def fold(
@@ -226,19 +218,13 @@ def open_source(
     """
     choice("matrix", matrix, [None, "data"])
     known = positions_by_name(frame)
-    given = {
-        option: _role(frame, known, value, option) for option, value in roles.items() if value is not None
-    }
+    given = {option: _role(frame, known, value, option) for option, value in roles.items() if value is not None}
     taken = {
-        known[value]: option
-        for option, value in given.items()
-        if not hasattr(value, "dtype") or np.isscalar(value)
+        known[value]: option for option, value in given.items() if not hasattr(value, "dtype") or np.isscalar(value)
     }
     chosen = list(known.values()) if columns is None else locate(as_list(columns, known), known, "columns")
     if columns is not None and (clash := [j for j in chosen if j in taken]):
-        raise OptionError(
-            f"Column {frame.columns[clash[0]]!r} is given both as {taken[clash[0]]} and in columns."
-        )
+        raise OptionError(f"Column {frame.columns[clash[0]]!r} is given both as {taken[clash[0]]} and in columns.")
     dropped = {*taken, *locate(as_list(exclude, known), known, "exclude")}
     names = list(known)
     plan = Plan(

@@ -89,9 +89,7 @@ class Survey:
         not_numbers = dict(self.not_numbers)
         for j, found in other.not_numbers.items():
             not_numbers[j] = not_numbers[j].merge(found) if j in not_numbers else found
-        first, second = (
-            a.usage if a.survives(b) else a.usage.voided() for a, b in ((self, other), (other, self))
-        )
+        first, second = (a.usage if a.survives(b) else a.usage.voided() for a, b in ((self, other), (other, self)))
         return Survey(
             self.n_rows + other.n_rows,
             self.n_filled + other.n_filled,
@@ -124,8 +122,7 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
         skipped.append((name, found.kind))
     if not len(survey.variables):
         held = [
-            f"{name!r} ({reason}"
-            + (f", such as {found.example!r})" if found and found.example is not None else ")")
+            f"{name!r} ({reason}" + (f", such as {found.example!r})" if found and found.example is not None else ")")
             for (name, reason), found in zip(skipped[:6], map(survey.not_numbers.get, range(6)))
         ]
         remedy = (
@@ -136,9 +133,7 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
                 "and read labelled SPSS or Stata codes with convert_categoricals=False."
             )
         )
-        raise InputError(
-            f"No column holds numbers to analyse. The columns are: {', '.join(held) or 'none'}. {remedy}"
-        )
+        raise InputError(f"No column holds numbers to analyse. The columns are: {', '.join(held) or 'none'}. {remedy}")
     if objections:
         raise InputError(objections[0])
     return skipped
@@ -147,19 +142,13 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
 def _check_misread_file(survey: Survey, plan: Plan, frame: Any) -> None:
     names, count = plan.names, survey.census.count
     for j in survey.variables:
-        if (
-            isinstance(name := names[j], str)
-            and re.fullmatch(r"Unnamed: \d+", name)
-            and len(survey.variables) > 1
-        ):
+        if isinstance(name := names[j], str) and re.fullmatch(r"Unnamed: \d+", name) and len(survey.variables) > 1:
             raise InputError(
                 f"Column {name!r} has no header: it is probably a saved index, or the header is in another row. "
                 "Make it the index (index_col=0), read with header=, exclude= it, or name it in columns=."
             )
     if len(frame.columns) == 1 and re.search(r"[;\t]", str(names[0])):
-        raise InputError(
-            f"The only column is named {names[0]!r}: read the file with the right sep= and decimal=."
-        )
+        raise InputError(f"The only column is named {names[0]!r}: read the file with the right sep= and decimal=.")
     if (
         isinstance(frame, pd.DataFrame)
         and names[-1] == frame.columns[-1]
@@ -177,9 +166,7 @@ def _check_misread_file(survey: Survey, plan: Plan, frame: Any) -> None:
 
 def _check_counters(survey: Survey, plan: Plan, frame: Any) -> None:
     count, total, low, high = (figures[survey.variables] for figures in survey.census)
-    fits = (
-        (count >= SHORTEST_COUNTER) & (high - low + 1 == count) & np.isclose(total, count * (low + high) / 2)
-    )
+    fits = (count >= SHORTEST_COUNTER) & (high - low + 1 == count) & np.isclose(total, count * (low + high) / 2)
     for j in survey.variables[fits] if len(count) > 1 else ():
         column = frame[plan.names[j]].dropna().astype(float)
         tests = (column.nunique() == survey.census.count[j]) & (column % 1 == 0).all()
@@ -217,12 +204,8 @@ def _check_missing(survey: Survey, plan: Plan) -> None:
     used = sum(survey.usage.sizes)
     blame = ", ".join(f"{plan.names[j]!r} ({lacking[j]:,.0f} missing)" for j in worst[:3])
     if not used:
-        needs = " and ".join(
-            ["values", *("a group" if role == "group" else f"positive {role}" for role in plan.roles)]
-        )
-        raise InputError(
-            f"No row is complete: each needs {needs}." + f" The worst columns are {blame}." * bool(blame)
-        )
+        needs = " and ".join(["values", *("a group" if role == "group" else f"positive {role}" for role in plan.roles)])
+        raise InputError(f"No row is complete: each needs {needs}." + f" The worst columns are {blame}." * bool(blame))
     if survey.listwise and used < survey.n_filled / 2 and lacking[worst].sum() >= survey.n_rows - used:
         warn(
             f"Only {used:,} of {survey.n_rows:,} rows are complete. The worst columns are {blame}: "

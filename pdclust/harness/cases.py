@@ -50,9 +50,7 @@ def _table(result: Result, path: Path) -> Any:
         *(name for name in dir(type(result)) if isinstance(getattr(type(result), name, None), table)),
     ]
     if found["name"] not in known:
-        raise CaseError(
-            f"{path}: this analysis has no table {found['name']!r}.{suggestion(found['name'], known)}"
-        )
+        raise CaseError(f"{path}: this analysis has no table {found['name']!r}.{suggestion(found['name'], known)}")
     return result if found["name"] == "result" else getattr(result, found["name"])
 
 
@@ -69,11 +67,7 @@ class Case:
         for key, value in spec.items():
             if key not in _KEYS:
                 raise CaseError(f"{path}: the key {key!r} is not known.{suggestion(key, _KEYS)}")
-            if (
-                not isinstance(value, _KEYS[key])
-                or isinstance(value, bool)
-                or (key == "rtol" and not 0 <= value < 1)
-            ):
+            if not isinstance(value, _KEYS[key]) or isinstance(value, bool) or (key == "rtol" and not 0 <= value < 1):
                 raise CaseError(f"{path}: the key {key!r} cannot be {value!r}.")
         if spec.get("analysis") not in ANALYSES:
             raise CaseError(
@@ -85,9 +79,7 @@ class Case:
             raise CaseError(f"{folder}: there is no expected table, such as result.csv.")
         for key in ("partial", "free_sign"):
             for stem in (stem for stem in spec.get(key, ()) if stem not in stems):
-                raise CaseError(
-                    f"{path}: the key {key!r} names {stem!r}, which has no file.{suggestion(stem, stems)}"
-                )
+                raise CaseError(f"{path}: the key {key!r} names {stem!r}, which has no file.{suggestion(stem, stems)}")
         return case
 
     @property
@@ -100,9 +92,7 @@ class Case:
         if "index" not in self.spec:
             return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
         if (index := self.spec["index"]) not in frame.columns:
-            raise CaseError(
-                f"{self.folder / 'case.toml'}: the key 'index' names {index!r}, which input.csv lacks."
-            )
+            raise CaseError(f"{self.folder / 'case.toml'}: the key 'index' names {index!r}, which input.csv lacks.")
         return frame.set_index(index)
 
     def run(self, **changed: Any) -> Result:

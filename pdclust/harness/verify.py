@@ -44,20 +44,14 @@ class Verification:
         scope = f"{len(self.cases):,} cases, {len(table):,} tables, {table['cells'].sum():,} cells"
         if self.passed:
             return f"All agree: {scope}."
-        return (
-            f"{table['differing'].sum():,} cells in {(~table['passed']).sum():,} tables differ, of {scope}."
-        )
+        return f"{table['differing'].sum():,} cells in {(~table['passed']).sum():,} tables differ, of {scope}."
 
     def text(self) -> str:
         lines = []
         for name, tables in self.table.groupby("case", sort=False):
-            lines.append(
-                f"{'ok  ' if tables['passed'].all() else 'FAIL'}  {name} ({tables['cells'].sum():,} cells)"
-            )
+            lines.append(f"{'ok  ' if tables['passed'].all() else 'FAIL'}  {name} ({tables['cells'].sum():,} cells)")
             for _, table, found in (self.comparisons[at] for at in tables.index[~tables["passed"]]):
-                lines.append(
-                    f"      {table}: {len(found):,} of {found.cells:,} cells differ. {found.note}".rstrip()
-                )
+                lines.append(f"      {table}: {len(found):,} of {found.cells:,} cells differ. {found.note}".rstrip())
                 lines += [
                     f"        {d.row} {d.column}: expected {d.expected}, got {d.actual}"
                     for d in _worst(found).itertuples()
@@ -66,14 +60,9 @@ class Verification:
 
     def report(self) -> Report:
         sources = [
-            (case.name, case.spec["analysis"], " ".join(case.spec.get("source", "").split()))
-            for case in self.cases
+            (case.name, case.spec["analysis"], " ".join(case.spec.get("source", "").split())) for case in self.cases
         ]
-        worst = [
-            _worst(found).assign(case=case, table=table)
-            for case, table, found in self.comparisons
-            if len(found)
-        ]
+        worst = [_worst(found).assign(case=case, table=table) for case, table, found in self.comparisons if len(found)]
         sections = [
             Section(
                 "tables",
@@ -91,9 +80,7 @@ class Verification:
             table = table[["case", "table", *table.columns[:-2]]]
             sections.insert(
                 0,
-                Section(
-                    "worst_differences", "The cells farthest outside their tolerance, for each table.", table
-                ),
+                Section("worst_differences", "The cells farthest outside their tolerance, for each table.", table),
             )
         environment = {
             "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",

@@ -44,9 +44,7 @@ def match_rows(actual: Columns, expected: Columns) -> tuple[list[str], Array]:
 
 
 def _numbers(column: pd.Series) -> Array:
-    return (
-        column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "fiu" else figures(column, None).value
-    )
+    return column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "fiu" else figures(column, None).value
 
 
 def _pairing(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, str]:
@@ -57,9 +55,7 @@ def _pairing(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, str]
         [np.nansum(np.abs(np.abs(a) - np.abs(b))) if a.shape == b.shape else 1e100 for b in theirs.values()]
         for a in ours.values()
     ]
-    rows, columns = linear_sum_assignment(
-        np.nan_to_num(np.reshape(costs, (len(ours), len(theirs))), posinf=1e100)
-    )
+    rows, columns = linear_sum_assignment(np.nan_to_num(np.reshape(costs, (len(ours), len(theirs))), posinf=1e100))
     return {list(ours)[i]: list(theirs)[j] for i, j in zip(rows, columns)}
 
 
@@ -71,9 +67,7 @@ def renumbering(actual: Columns, expected: Columns, headed: bool) -> dict[str, s
         if name in actual and name not in _CLUSTER_COLUMNS and actual[name].dtype.kind in "fiu"
     ]
     if headed and "cluster" in expected:  # cluster × cluster
-        return _pairing(
-            *({name: np.sort(np.abs(_numbers(t[name]))) for name in shared} for t in (actual, expected))
-        )
+        return _pairing(*({name: np.sort(np.abs(_numbers(t[name]))) for name in shared} for t in (actual, expected)))
     if headed:
         found = match_rows(actual, expected)[1]
         return _pairing(
@@ -90,10 +84,7 @@ def renumbering(actual: Columns, expected: Columns, headed: bool) -> dict[str, s
             for table in (actual, expected)
         )
         return _pairing(
-            *(
-                {c: v[:, labels == c] for c in dict.fromkeys(labels)}
-                for v, labels in zip(values, (ours, theirs))
-            )
+            *({c: v[:, labels == c] for c in dict.fromkeys(labels)} for v, labels in zip(values, (ours, theirs)))
         )
     sides = (ours[found][found >= 0], theirs[found >= 0])
     return _pairing(
@@ -109,13 +100,8 @@ def renumbered(actual: Columns, numbers: dict[str, str], headed: bool) -> Column
         if name not in _CLUSTER_COLUMNS:
             return values
         return pd.Series(
-            [
-                None if pd.isna(value) else numbers.get(spelled(value), f"unmatched {value}")
-                for value in values
-            ],
+            [None if pd.isna(value) else numbers.get(spelled(value), f"unmatched {value}") for value in values],
             dtype=object,
         )
 
-    return {
-        numbers.get(name, name) if headed else name: column(name, values) for name, values in actual.items()
-    }
+    return {numbers.get(name, name) if headed else name: column(name, values) for name, values in actual.items()}

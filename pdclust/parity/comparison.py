@@ -48,9 +48,7 @@ class Comparison(pd.DataFrame):
 
     def _verdict(self) -> str:
         verdict = (
-            f"All {self.cells:,} cells agree."
-            if self.passed
-            else f"{len(self):,} of {self.cells:,} cells differ."
+            f"All {self.cells:,} cells agree." if self.passed else f"{len(self):,} of {self.cells:,} cells differ."
         )
         return f"{verdict} {self.note}".strip()
 
@@ -71,16 +69,11 @@ def _check(actual: Columns, expected: Columns, rtol: float | None, signs: bool, 
     present, flipped = np.flatnonzero(found >= 0), []
     extra = [] if partial else np.setdiff1d(np.arange(len(next(iter(actual.values()), ()))), found)
     outcome.differences += [
-        (_row_name(expected, key, at), "", "a row", "no row", np.nan, np.nan)
-        for at in np.flatnonzero(found < 0)
+        (_row_name(expected, key, at), "", "a row", "no row", np.nan, np.nan) for at in np.flatnonzero(found < 0)
     ]
-    outcome.differences += [
-        (_row_name(actual, key, at), "", "no row", "a row", np.nan, np.nan) for at in extra
-    ]
+    outcome.differences += [(_row_name(actual, key, at), "", "no row", "a row", np.nan, np.nan) for at in extra]
     outcome.cells = (
-        len(outcome.differences)
-        + len(present) * len(key)
-        + (not len(found) and not len(extra) and not partial)
+        len(outcome.differences) + len(present) * len(key) + (not len(found) and not len(extra) and not partial)
     )
     for name in (name for name in expected if name not in key):
         if name not in actual:
@@ -91,20 +84,12 @@ def _check(actual: Columns, expected: Columns, rtol: float | None, signs: bool, 
         ours, theirs = actual[name].iloc[found[present]], expected[name].iloc[present]
         allowed = figures(theirs, rtol)
         same = agreeing(ours, theirs, allowed)
-        if (
-            signs
-            and ours.dtype.kind == "f"
-            and (other := agreeing(ours, theirs, allowed.negated())).sum() > same.sum()
-        ):
+        if signs and ours.dtype.kind == "f" and (other := agreeing(ours, theirs, allowed.negated())).sum() > same.sum():
             same, ours = other, -ours
             flipped.append(name)
         outcome.cells += int(allowed.checked.sum())
         for at in np.flatnonzero(~same):
-            gap = (
-                ours.iloc[at] - allowed.value[at]
-                if ours.dtype.kind in "fiu" and pd.notna(ours.iloc[at])
-                else np.nan
-            )
+            gap = ours.iloc[at] - allowed.value[at] if ours.dtype.kind in "fiu" and pd.notna(ours.iloc[at]) else np.nan
             slack = (allowed.high[at] - allowed.low[at]) / 2 if np.isfinite(allowed.value[at]) else np.nan
             outcome.differences.append(
                 (_row_name(expected, key, present[at]), name, theirs.iloc[at], ours.iloc[at], gap, slack)
@@ -138,9 +123,7 @@ class Target:
             as_columns(self.expected, self.name, labelled),
         )
         if labelled and "index" in expected and "index" not in actual:
-            expected = {
-                next(iter(actual)) if name == "index" else name: values for name, values in expected.items()
-            }
+            expected = {next(iter(actual)) if name == "index" else name: values for name, values in expected.items()}
         return actual, expected
 
     def check(self, table: Any, signs: bool = False, clusters: bool = False) -> Outcome:
@@ -157,9 +140,7 @@ class Target:
         outcome.notes[:0] = notes
         return outcome
 
-    def _causes(
-        self, table: Any, outcome: Outcome, under: Callable[[str | None], Any] | None
-    ) -> Iterable[str]:
+    def _causes(self, table: Any, outcome: Outcome, under: Callable[[str | None], Any] | None) -> Iterable[str]:
         for what, signs, clusters in (
             ("signs", True, False),
             ("cluster numbers", False, True),
@@ -168,11 +149,7 @@ class Target:
             if self.check(table, signs, clusters).passed:
                 yield f"Only the {what} differ."
                 break
-        if (
-            isinstance(table, pd.DataFrame)
-            and {"stage", "tied"} <= set(table.columns)
-            and outcome.first is not None
-        ):
+        if isinstance(table, pd.DataFrame) and {"stage", "tied"} <= set(table.columns) and outcome.first is not None:
             named = {"cluster1", "cluster2"} & set(map(spelled, getattr(self.expected, "columns", ())))
             tied = np.flatnonzero(table["tied"].to_numpy()[: outcome.first + 1])
             same_merge = named and not any(d[1] in named for d in outcome.differences)
@@ -201,9 +178,7 @@ class Target:
 
 def overview(comparisons: Iterable[tuple[str, str, Comparison]]) -> pd.DataFrame:
     """One row for each (case, table, comparison)."""
-    rows = [
-        (case, name, found.cells, len(found), found.passed, found.note) for case, name, found in comparisons
-    ]
+    rows = [(case, name, found.cells, len(found), found.passed, found.note) for case, name, found in comparisons]
     return pd.DataFrame(rows, columns=["case", "table", "cells", "differing", "passed", "note"])
 
 

@@ -29,12 +29,7 @@ def read_figures(path: str | os.PathLike[str]) -> pd.DataFrame:
 def spelled(value: Any) -> str:
     """A label in one spelling, so that 1, 1.0 and "1.000" are the same."""
     text = str(value).strip()
-    if (
-        (found := _NUMBER.fullmatch(text))
-        and not found["bound"]
-        and not re.match(r"0\d", text)
-        and len(text) < 16
-    ):
+    if (found := _NUMBER.fullmatch(text)) and not found["bound"] and not re.match(r"0\d", text) and len(text) < 16:
         return f"{float(text) + 0.0:.15g}"
     return text.capitalize() if text.lower() in ("true", "false") else text
 
@@ -57,9 +52,7 @@ def as_columns(table: Any, name: str = "value", with_index: bool = False) -> Col
     columns: Columns = {}
     for label, values in [*levels, *table.items()]:
         key = spelled(label)
-        columns[key + ".1" * (key in columns)] = pd.Series(
-            values.array
-        )  # a repeated header, as read_csv names it
+        columns[key + ".1" * (key in columns)] = pd.Series(values.array)  # a repeated header, as read_csv names it
     return columns
 
 
@@ -95,13 +88,9 @@ def figures(column: pd.Series, rtol: float | None) -> Figures:
         value = column.to_numpy(float, na_value=np.nan)
         checked, missing, bound = ~np.isnan(value), np.zeros(len(value), bool), np.full(len(value), "")
         finite = value[np.isfinite(value)]
-        places = next(
-            (d for d in range(column.dtype.kind == "f", 11) if np.array_equal(finite.round(d), finite)), None
-        )
+        places = next((d for d in range(column.dtype.kind == "f", 11) if np.array_equal(finite.round(d), finite)), None)
         half = (
-            np.full(len(value), 0.5 * 10.0**-places)
-            if places is not None
-            else UNPRINTED * np.maximum(1, np.abs(value))
+            np.full(len(value), 0.5 * 10.0**-places) if places is not None else UNPRINTED * np.maximum(1, np.abs(value))
         )
     else:
         text = np.array(
@@ -114,11 +103,7 @@ def figures(column: pd.Series, rtol: float | None) -> Figures:
         )
         checked, missing = text != "", text == "."
     size = np.where(np.isfinite(value), np.abs(value), 0)
-    half = (
-        np.nan_to_num(half, posinf=0) * (1 + 1e-9) + _ROUNDING * size
-        if rtol is None
-        else rtol * np.maximum(1, size)
-    )
+    half = np.nan_to_num(half, posinf=0) * (1 + 1e-9) + _ROUNDING * size if rtol is None else rtol * np.maximum(1, size)
     low = np.select([bound == "<", bound == ">"], [-np.inf, value], value - half)
     high = np.select([bound == "<", bound == ">"], [value, np.inf], value + half)
     return Figures(value, low, high, checked, missing)

@@ -26,13 +26,7 @@ _NO_PACKAGE = 3  # the script's exit status
 def literal(value: float) -> str:
     """A number that R reads back to the last bit, which its decimal parser does not promise."""
     value = float(value)
-    return (
-        "NA"
-        if np.isnan(value)
-        else str(int(value))
-        if value.is_integer() and abs(value) < 1e15
-        else value.hex()
-    )
+    return "NA" if np.isnan(value) else str(int(value)) if value.is_integer() and abs(value) < 1e15 else value.hex()
 
 
 def matrix_code(values: Array) -> str:
@@ -54,8 +48,7 @@ class Job:
 
     def script(self) -> str:
         checks = [
-            f'if (!requireNamespace("{name}", quietly = TRUE)) quit(status = {_NO_PACKAGE})'
-            for name in self.packages
+            f'if (!requireNamespace("{name}", quietly = TRUE)) quit(status = {_NO_PACKAGE})' for name in self.packages
         ]
         parts = [
             f"# {self.name} on the rows that pdclust used. Rows, variables and groups are numbered from 1.",
@@ -71,9 +64,7 @@ class Job:
     def _run(self, rscript: str, timeout: float) -> str:
         program = shutil.which(rscript)
         if program is None:
-            raise RError(
-                f"R was not found: there is no program {rscript!r}. Install R, or pass rscript= its path."
-            )
+            raise RError(f"R was not found: there is no program {rscript!r}. Install R, or pass rscript= its path.")
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "compare.R").write_text(self.script(), encoding="utf-8")
             try:
@@ -92,21 +83,17 @@ class Job:
                     f"R did not finish within {timeout:g} seconds. Raise timeout=, or compare on fewer rows."
                 ) from None
         if done.returncode == _NO_PACKAGE:
-            raise RError(
-                f'R lacks the package {self.packages[0]}. In R, run install.packages("{self.packages[0]}").'
-            )
+            raise RError(f'R lacks the package {self.packages[0]}. In R, run install.packages("{self.packages[0]}").')
         if done.returncode:
             raise RError(f"{self.name} failed in R: {done.stderr.strip()[-600:]}")
         return done.stdout
 
     def compare(self, rscript: str, timeout: float) -> pd.DataFrame:
         sections = (
-            section.partition("\n")
-            for section in self._run(rscript, number("timeout", timeout)).split(_MARK)[1:]
+            section.partition("\n") for section in self._run(rscript, number("timeout", timeout)).split(_MARK)[1:]
         )
         theirs = {
-            name.strip(): pd.read_csv(io.StringIO(text), float_precision="round_trip")
-            for name, _, text in sections
+            name.strip(): pd.read_csv(io.StringIO(text), float_precision="round_trip") for name, _, text in sections
         }
         if absent := self.tables.keys() - theirs.keys():
             raise RError(f"{self.name} gave no table {min(absent)!r} in R.")

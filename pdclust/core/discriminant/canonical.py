@@ -32,9 +32,7 @@ def whitening(covariance: Array) -> Whitening | None:
     factor, failed = lapack.dpotrf(covariance / root / root[:, None], lower=True, clean=True)
     if failed or factor.diagonal().min() ** 2 < SINGULAR:
         return None
-    return Whitening(
-        lapack.dtrtri(factor, lower=True)[0] / root, 2 * float(np.log(factor.diagonal() * root).sum())
-    )
+    return Whitening(lapack.dtrtri(factor, lower=True)[0] / root, 2 * float(np.log(factor.diagonal() * root).sum()))
 
 
 def error_df(moments: Moments) -> float:
@@ -44,9 +42,7 @@ def error_df(moments: Moments) -> float:
 def group_whitenings(moments: Moments) -> list[Whitening | None]:
     """Each group's own whitening. The moments must be separate."""
     return [
-        None
-        if count <= 1 or is_flat(scatter.diagonal(), mean, weight).any()
-        else whitening(scatter / (count - 1))
+        None if count <= 1 or is_flat(scatter.diagonal(), mean, weight).any() else whitening(scatter / (count - 1))
         for count, weight, mean, scatter in zip(moments.count, moments.weight, moments.mean, moments.scatter)
     ]
 

@@ -23,7 +23,13 @@ class Classifier:
     @classmethod
     def of(cls, moments: Moments, centre: Array, whitenings: list[Whitening], priors: Array) -> Classifier:
         log_dets = np.array([w.log_det for w in whitenings]) if len(whitenings) > 1 else np.zeros(len(priors))
-        return cls(centre, moments.mean - centre, np.array([w.matrix for w in whitenings]), log_dets, priors)
+        return cls(
+            centre,
+            np.subtract(moments.mean, centre, order="C"),
+            np.array([w.matrix for w in whitenings]),
+            log_dets,
+            priors,
+        )
 
     @property
     def linear(self) -> bool:

@@ -51,9 +51,7 @@ def _pair_criterion(subset: Subset, method: str, inverse_pivots: Array, q: Array
     gram, residuals, parts = subset.gram, subset.residuals, []
     for span in spans(len(a), 1 + (1 << 16) // subset.p):
         i, j = a[span], b[span]
-        d2 = (residuals[i] - residuals[j]) ** 2 * inverse_pivots + (gram[i, i] + gram[j, j] - 2 * gram[i, j])[
-            :, None
-        ]
+        d2 = (residuals[i] - residuals[j]) ** 2 * inverse_pivots + (gram[i, i] + gram[j, j] - 2 * gram[i, j])[:, None]
         d2 = subset.e * np.maximum(d2, 0, out=d2)
         if method == "smallest_f":
             d2 *= (subset.weight[i] * subset.weight[j] / (subset.weight[i] + subset.weight[j]))[:, None]

@@ -9,7 +9,9 @@ from ..machine import reserve
 from ..moments import Moments
 from .canonical import SINGULAR, error_df, whitening
 
-_REFRESH = 1e4  # sweeping a variable out magnifies errors by its inflation factor; start afresh when they add up to this
+_REFRESH = (
+    1e4  # sweeping a variable out magnifies errors by its inflation factor; start afresh when they add up to this
+)
 
 
 class Sweep:
@@ -69,9 +71,7 @@ class Subset:
 
     def __init__(self, moments: Moments, tolerance: float, total_tolerance: bool) -> None:
         p = moments.mean.shape[1]
-        reserve(
-            8 * 6 * p * p, f"Selecting among {p:,} variables", "Use fewer columns; varclus can reduce them."
-        )
+        reserve(8 * 6 * p * p, f"Selecting among {p:,} variables", "Use fewer columns; varclus can reduce them.")
         self.p, self.e, self.weight, self.least = (
             p,
             error_df(moments),
@@ -100,9 +100,7 @@ class Subset:
         inside, before = self.within.inside.copy(), self.within.inside.copy()
         inside[variables] = True
         if len(variables) > 8:  # usually all pass, and one factorization shows it
-            if all(
-                sweep.reset(inside) and -sweep.pivots[inside].min() * self.least <= 1 for sweep in self.sweeps
-            ):
+            if all(sweep.reset(inside) and -sweep.pivots[inside].min() * self.least <= 1 for sweep in self.sweeps):
                 self.order += variables
                 return {}
             for sweep in self.sweeps:

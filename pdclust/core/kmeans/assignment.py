@@ -27,9 +27,7 @@ def squared_metric(gaps: bool) -> Metric:
 def work_spans(table: Table, k: int) -> list[slice]:
     """Tasks large enough to be worth a thread, and short enough for Ctrl-C."""
     work = max(1, k * table.p)
-    return spans(table.n, max(STRIP, min(max(table.n // 8 + 1, (1 << 21) // work), (1 << 30) // work))) or [
-        slice(0, 0)
-    ]
+    return spans(table.n, max(STRIP, min(max(table.n // 8 + 1, (1 << 21) // work), (1 << 30) // work))) or [slice(0, 0)]
 
 
 def strip_buffer(p: int) -> Array:

@@ -77,9 +77,7 @@ class TooFewDistinctError(InputError):
 
 
 def too_few_distinct(k: int) -> InputError:
-    return TooFewDistinctError(
-        f"n_clusters={k} is more than the number of distinct rows. Ask for fewer clusters."
-    )
+    return TooFewDistinctError(f"n_clusters={k} is more than the number of distinct rows. Ask for fewer clusters.")
 
 
 def assign_all(passes: Passes, centres: Array) -> tuple[Array, Array]:
@@ -106,9 +104,7 @@ def least_separation(centres: Array) -> float:
     return min((lengths(centres[:c] - centres[c]).min() for c in range(1, len(centres))), default=0.0)
 
 
-def iterate(
-    step: Callable[[Array], tuple[Array, bool]], initial: Array, stopping: Stopping
-) -> tuple[Array, bool]:
+def iterate(step: Callable[[Array], tuple[Array, bool]], initial: Array, stopping: Stopping) -> tuple[Array, bool]:
     """Repeat a step, which gives new centres and whether it is done. Returns the moves, and whether they ended."""
     enough = stopping.tol * least_separation(initial) if stopping.tol else -1.0
     centres, changes = initial, []

@@ -24,9 +24,7 @@ def filled(rows: Array, mean: Array) -> Array:
 
 
 @kernel
-def _add_centre(
-    targets: Array, weight: Array, draws: Array, closest: Array, trials: Array, centre: Array
-) -> int:
+def _add_centre(targets: Array, weight: Array, draws: Array, closest: Array, trials: Array, centre: Array) -> int:
     """Draw a row for each draw, in proportion to weight × closest, and keep the one that lowers that sum most."""
     total, n, best, least = 0.0, len(weight), -1, np.inf
     for i in range(n):
@@ -60,9 +58,7 @@ def plus_plus(points: Array, weight: Array, k: int, starts: int, rng: np.random.
     for draws in np.sort(rng.random((starts, k, 2 + int(np.log(k)))), axis=2):
         closest, chosen = np.ones(size), []
         for c in range(k):
-            chosen.append(
-                _add_centre(targets, weight, draws[c] if c else rng.random(1), closest, trials, centre)
-            )
+            chosen.append(_add_centre(targets, weight, draws[c] if c else rng.random(1), closest, trials, centre))
             closest = np.minimum(closest, trials[1]) if c else trials[1].copy()
         yield points[
             np.minimum(chosen, len(points) - 1)
@@ -206,9 +202,7 @@ class Sample(NamedTuple):
     weight: Array
 
     def merge(self, other: Sample) -> Sample:
-        return Sample(
-            np.concatenate([self.points, other.points]), np.concatenate([self.weight, other.weight])
-        )
+        return Sample(np.concatenate([self.points, other.points]), np.concatenate([self.weight, other.weight]))
 
 
 class Sampler(NamedTuple):

@@ -153,9 +153,7 @@ def _nearest_transfers(given: _State, start: int, stop: int) -> None:
             _transfer(state, i, best, np.bool_(True))
 
 
-def transfer(
-    algorithm: str, table: Table, weights: Weights, initial: Array, stopping: Stopping, give_up: bool
-) -> Run:
+def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, stopping: Stopping, give_up: bool) -> Run:
     """Run either algorithm. ``give_up`` ends the run, as R does, when a quick-transfer stage is cut short."""
     (k, p), n = initial.shape, table.n
     passes = TablePasses(table, weights, k, gaps=False)

@@ -65,9 +65,7 @@ class Cloud(NamedTuple):
 
     def with_own_buffers(self) -> Cloud:
         bounds = aligned(self.bounds.shape, np.float32)
-        return self._replace(
-            replay=self.replay.with_own_buffers(), query=np.empty_like(self.query), bounds=bounds
-        )
+        return self._replace(replay=self.replay.with_own_buffers(), query=np.empty_like(self.query), bounds=bounds)
 
 
 @inlined
@@ -103,9 +101,7 @@ def _scan(cloud: Cloud, ward: bool, own: int, start: int, stop: int) -> float:
 @inlined
 def _radius(cloud: Cloud, d: float) -> float:
     """A dissimilarity as a length on the grid, with room for single precision."""
-    return (
-        (abs(d) if cloud.rooted else np.sqrt(abs(d))) * cloud.scale * (1 + (len(cloud.query) + 16) * 2.0**-22)
-    )
+    return (abs(d) if cloud.rooted else np.sqrt(abs(d))) * cloud.scale * (1 + (len(cloud.query) + 16) * 2.0**-22)
 
 
 @inlined

@@ -35,9 +35,7 @@ class Matrix(NamedTuple):
 
 
 def reserve_matrix(m: int, bytes_each: int = 8) -> None:
-    reserve(
-        bytes_each * m * (m - 1) / 2, f"The matrix of {m:,} clusters that this tree works on", ALTERNATIVE
-    )
+    reserve(bytes_each * m * (m - 1) / 2, f"The matrix of {m:,} clusters that this tree works on", ALTERNATIVE)
 
 
 def empty_matrix(names: Array, n: int) -> Matrix:
@@ -50,9 +48,7 @@ def empty_matrix(names: Array, n: int) -> Matrix:
 
 
 @kernel
-def _place(
-    values: Array, start: Array, method: int, size: Array, top: int, first: int, count: int, tile: Array
-) -> int:
+def _place(values: Array, start: Array, method: int, size: Array, top: int, first: int, count: int, tile: Array) -> int:
     """Copy a tile into the triangle. Returns the flat position of a missing distance, or -1."""
     for i in range(top, top + len(tile)):
         for j in range(max(first, i + 1), first + count):

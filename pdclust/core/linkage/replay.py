@@ -40,9 +40,7 @@ class Replay(NamedTuple):
 
     @classmethod
     def of(cls, points: Array, metric: Metric, size: Array) -> Replay:
-        return cls(
-            points, metric, size, np.full(len(points), -1), np.arange(len(points)), *_buffers(*points.shape)
-        )
+        return cls(points, metric, size, np.full(len(points), -1), np.arange(len(points)), *_buffers(*points.shape))
 
     def with_own_buffers(self) -> Replay:
         return Replay(*self[:5], *_buffers(*self.points.shape))

@@ -92,9 +92,7 @@ def _early_merges(cloud: Cloud, forest: Forest, rule: Rule) -> None:
                 return
 
 
-def _by_centroids(
-    points: Points, order: Array, size: Array, rule: Rule, insist: bool
-) -> tuple[Forest, str] | None:
+def _by_centroids(points: Points, order: Array, size: Array, rule: Rule, insist: bool) -> tuple[Forest, str] | None:
     geometric = rule.method in GEOMETRIC
     if geometric:
         rule = rule._replace(exact=PANEL)
@@ -126,9 +124,7 @@ def _divide(space: Space) -> Merges:
     return diana(distances)
 
 
-def build(
-    space: Space, size: Array, method: int, ties: str, beta: float = 0.0, insist: bool = False
-) -> Built:
+def build(space: Space, size: Array, method: int, ties: str, beta: float = 0.0, insist: bool = False) -> Built:
     """The tree of points with frequencies ``size``. ``insist`` asks for the exact tie order at any size."""
     n = len(space)
     if method == updates.DIANA:

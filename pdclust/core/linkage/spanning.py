@@ -60,11 +60,7 @@ def _grow(prim: _Prim, metric: Metric, edges: Array, steps: int) -> None:
                     while ties:
                         slot, ties = at + lowest_bit(ties), ties & (ties - 1)
                         nearer = prim.strip[slot - start] < best[slot]
-                        loser = (
-                            (parent[slot], best[slot])
-                            if nearer
-                            else (np.float64(newest), prim.strip[slot - start])
-                        )
+                        loser = (parent[slot], best[slot]) if nearer else (np.float64(newest), prim.strip[slot - start])
                         _record(prim, edges, slot, loser[0], loser[1])
                     store(parent, at, where(d < old, newest, load(parent, at)))
                     old = minimum(old, d)
@@ -231,9 +227,7 @@ def single_linkage(points: Points) -> Merges | None:
     into, left, first_grew, next_grew = np.full((4, n), n)
     born, head, first, second = np.full((4, n), -1)
     chain, heap, names = np.empty((3, len(ends)), np.int64)
-    joins = _Joins(
-        np.arange(n), into, left, born, first_grew, next_grew, head, chain, heap, first, second, np.empty(n)
-    )
+    joins = _Joins(np.arange(n), into, left, born, first_grew, next_grew, head, chain, heap, first, second, np.empty(n))
     _join(joins, ends, lengths, names)
     height = joins.height[:-1]
     return Merges(first[:-1], second[:-1], height, np.append(height[1:] <= height[:-1] * (1 + TIE), False))

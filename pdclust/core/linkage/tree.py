@@ -46,9 +46,7 @@ def schedule(merges: Merges, size: Array) -> Schedule:
     m = len(merges.first)
     formed, count = np.empty((2, m, 2), np.int64)
     out = Schedule(formed, count, np.empty((m, 2)), np.zeros(m, np.int64), np.empty(m, bool))
-    _schedule(
-        merges.first, merges.second, np.zeros(m + 1, np.int64), np.ones(m + 1, np.int64), size.copy(), out
-    )
+    _schedule(merges.first, merges.second, np.zeros(m + 1, np.int64), np.ones(m + 1, np.int64), size.copy(), out)
     return out
 
 
@@ -80,9 +78,7 @@ def sides(plan: Schedule, order: str) -> Array:
 
 
 @kernel
-def _lay_out(
-    first: Array, second: Array, count: Array, swap: Array, position: Array, boundary: Array
-) -> None:
+def _lay_out(first: Array, second: Array, count: Array, swap: Array, position: Array, boundary: Array) -> None:
     for stage in range(len(first) - 1, -1, -1):
         start, before = position[first[stage]], count[stage, 1 if swap[stage] else 0]
         position[first[stage] if swap[stage] else second[stage]] = start + before
@@ -113,9 +109,7 @@ def from_banner(order: Array, height: Array, tied: Array) -> Merges:
     first, second = np.empty((2, len(height)), np.int64)
     _join_runs(order.copy(), boundaries, np.arange(len(order)), first, second)
     height = height[boundaries]
-    return Merges(
-        first, second, height, tied[boundaries] | np.append(height[1:] <= height[:-1] * (1 + TIE), False)
-    )
+    return Merges(first, second, height, tied[boundaries] | np.append(height[1:] <= height[:-1] * (1 + TIE), False))
 
 
 @kernel

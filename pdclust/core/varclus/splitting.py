@@ -133,9 +133,7 @@ class _Solution:
         )
         self.weights, self.second_vector, self.second = np.zeros((3, p))
         self.structure = np.empty((settings.max_clusters, p))
-        self.fitted, self.seconded = np.zeros(
-            (2, p), np.int64
-        )  # by cluster: the clock when each was last computed
+        self.fitted, self.seconded = np.zeros((2, p), np.int64)  # by cluster: the clock when each was last computed
         tried, priced, members, sizes = np.zeros((4, p), np.int64)
         vector, explained, loss, links = np.zeros((4, p))
         self.state = Clusters(
@@ -159,15 +157,11 @@ class _Solution:
             state.sizes[c] = m = len(members)
             if self.settings.centroid:
                 total = self.matrix[np.ix_(members, members)].sum()
-                vanishes = (
-                    total <= 1e-12 * (self.root[members] ** 2).sum()
-                )  # as a dummy and its complement do
+                vanishes = total <= 1e-12 * (self.root[members] ** 2).sum()  # as a dummy and its complement do
                 state.explained[c], self.weights[members] = (0, 0) if vanishes else (total / m, total**-0.5)
             else:
                 value, vector = self._eigenvector(members, state.vector[members], deflate=False)
-                lead = (
-                    vector.sum() if abs(vector.sum()) > MARGIN else vector[(np.abs(vector) > MARGIN).argmax()]
-                )
+                lead = vector.sum() if abs(vector.sum()) > MARGIN else vector[(np.abs(vector) > MARGIN).argmax()]
                 state.explained[c], state.vector[members] = value, vector
                 self.weights[members] = vector * (np.sign(lead) / np.sqrt(value))
             project(self.matrix, members, self.weights, self.root, self.structure[c])
@@ -237,10 +231,7 @@ class _Solution:
         leaves = np.array([True, False])
         if len(members) > 2:
             load_submatrix(self.solver, members)
-            leaves = (
-                _closest(_closeness(self.solver.loaded(len(members)), np.array(_quartimax(first, second))))
-                == 1
-            )
+            leaves = _closest(_closeness(self.solver.loaded(len(members)), np.array(_quartimax(first, second)))) == 1
         self.k += 1
         self.move(members[leaves], self.k - 1)
 
