@@ -1,0 +1,1 @@
+"""Timings. From the project's root: python -m benchmarks --help"""

@@ -1,0 +1,29 @@
+"""How long a user waits: for the import, for a small call, and for the first call of a process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from .timing import measure, seconds
+
+CALLS = ("varclus()", "hclust()", "kmeans(3)", "lda('species')", "stepwise('species')")
+
+
+def _in_new_process(before, timed, **environment):
+    code = f"import time, pandas; {before}; start = time.perf_counter(); {timed}; print(time.perf_counter() - start)"
+    return float(subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, check=True).stdout)
+
+
+def report():
+    import pdclust
+
+    print(f"\n### startup\n\n`import pdclust` after pandas: {seconds(min(_in_new_process('pass', 'import pdclust') for _ in range(5)))}\n")
+    print("| On iris | Warm | First call of a process | First call ever |\n|---|--:|--:|--:|")
+    iris, before = pdclust.datasets.load("iris"), "import pdclust; iris = pdclust.datasets.load('iris')"
+    for call in CALLS:
+        code = compile(f"iris.clust.{call}", call, "eval")
+        warm = measure(lambda code=code: eval(code, {"iris": iris}), warm=True)[0]
+        with tempfile.TemporaryDirectory() as cache:
+            cold, *cached = (_in_new_process(before, f"iris.clust.{call}", NUMBA_CACHE_DIR=cache) for _ in range(4))
+        print(f"| `{call}` | {seconds(warm)} | {seconds(min(cached))} | {seconds(cold)} |", flush=True)
