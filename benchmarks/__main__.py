@@ -18,6 +18,8 @@ if __name__ == "__main__":
         if suite == "startup":
             importlib.import_module(".startup", __package__).report()
         elif suite in ("surface", "dask"):
-            importlib.import_module(".surface" if suite == "surface" else ".beyond_memory", __package__).report(given.only)
+            importlib.import_module(".surface" if suite == "surface" else ".beyond_memory", __package__).report(
+                given.only
+            )
         else:
             report(suite, importlib.import_module(".targets", __package__).SUITES[suite](), given.only)

@@ -12,13 +12,19 @@ CALLS = ("varclus()", "hclust()", "kmeans(3)", "lda('species')", "stepwise('spec
 
 def _in_new_process(before, timed, **environment):
     code = f"import time, pandas; {before}; start = time.perf_counter(); {timed}; print(time.perf_counter() - start)"
-    return float(subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, check=True).stdout)
+    return float(
+        subprocess.run(
+            [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, check=True
+        ).stdout
+    )
 
 
 def report():
     import pdclust
 
-    print(f"\n### startup\n\n`import pdclust` after pandas: {seconds(min(_in_new_process('pass', 'import pdclust') for _ in range(5)))}\n")
+    print(
+        f"\n### startup\n\n`import pdclust` after pandas: {seconds(min(_in_new_process('pass', 'import pdclust') for _ in range(5)))}\n"
+    )
     print("| On iris | Warm | First call of a process | First call ever |\n|---|--:|--:|--:|")
     iris, before = pdclust.datasets.load("iris"), "import pdclust; iris = pdclust.datasets.load('iris')"
     for call in CALLS:

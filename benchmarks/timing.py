@@ -65,7 +65,9 @@ def megabytes(value):
 
 
 def report(title, jobs, only=None):
-    print(f"\n### {title}\n\n| Job | Time | Memory | Fastest peer | Its time | Its memory | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|---|")
+    print(
+        f"\n### {title}\n\n| Job | Time | Memory | Fastest peer | Its time | Its memory | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|---|"
+    )
     for job in jobs:
         if only and not re.search(only, job.name):
             continue
@@ -75,10 +77,17 @@ def report(title, jobs, only=None):
             timings = {name: measure(peer) for name, peer in job.peers.items()}
             name = min(timings, key=lambda name: timings[name][0])
             theirs, their_peak, their_value = timings[name]
-            if job.check and not job.check(value, getattr(their_value, "value", their_value) if isinstance(their_value, Timed) else their_value):
+            if job.check and not job.check(
+                value, getattr(their_value, "value", their_value) if isinstance(their_value, Timed) else their_value
+            ):
                 raise SystemExit(f"{job.name}: the result differs from that of {name}")
             memory = "" if isinstance(their_value, Timed) else megabytes(their_peak)
-            cells = [name, seconds(theirs), memory, f"{theirs / ours:,.{1 + (theirs < ours) - (theirs > 100 * ours)}f}×"]
+            cells = [
+                name,
+                seconds(theirs),
+                memory,
+                f"{theirs / ours:,.{1 + (theirs < ours) - (theirs > 100 * ours)}f}×",
+            ]
         print("| " + " | ".join([job.name, seconds(ours), megabytes(peak), *cells, job.target]) + " |", flush=True)
 
 

@@ -17,8 +17,8 @@ from ..frames.roles import Role
 from ..frames.scaling import Standardize, fit_scaling
 from ..frames.source import ItemSource, open_source
 from ..options import choice
-from .measures import MetricName, fit_measure, row_space
-from .partition import Partition, PartitionResult, constant
+from .measures import ANGLES, MetricName, fit_measure, row_space
+from .partition import Partition, PartitionResult, constant, in_space, measured
 from .result import Fit, analysis, input_tables, role_names
 
 
@@ -72,8 +72,10 @@ def evaluate(
         items = ItemSource(given.names, frame.index.name, labels)
         if not items.n_used:
             raise InputError("No item has a label.")
-        space = partial(constant, Given(given.values).take(items.rows.table.rows))
-        part = Partition(items, items.levels, attrgetter("groups"), space, None, None, space)
+        space = Given(given.values).take(items.rows.table.rows)
+        part = Partition(
+            items, items.levels, attrgetter("groups"), partial(in_space, space), None, None, partial(constant, space)
+        )
         settings = {
             "labels": getattr(labels, "name", None),
             "columns": given.names,
@@ -84,14 +86,11 @@ def evaluate(
         source = open_source(frame, rules, columns, exclude, missing, matrix, group=labels, weights=weights, freq=freq)
         scaling = fit_scaling(source, standardize)
         measure = fit_measure(metric := metric or "euclidean", p, source, scaling)
-        part = Partition(
-            source,
-            source.levels,
-            attrgetter("groups"),
-            partial(row_space, measure, scaling, source.gappy),
-            scaling,
-            measure,
-        )
+        spaces = partial(measured, measure, scaling, source.gappy)
+        if source.gappy and measure.name in ANGLES:  # each pair has its own means, so no row can be prepared alone
+            rows = source.local(f"metric={metric!r} with missing values", "Use missing='listwise'.")
+            spaces = partial(in_space, row_space(measure, scaling, True, rows))
+        part = Partition(source, source.levels, attrgetter("groups"), spaces, scaling, measure)
         settings = {"labels": source.group_name, "columns": source.names, **role_names(source)}
     settings |= {
         "metric": metric, "p": p, "standardize": standardize, "exclude": as_list(exclude, frame.columns),

@@ -26,7 +26,7 @@ from ..frames.source import FrameSource, ItemSource, Source, is_dask, open_sourc
 from ..options import choice, number, whole
 from . import measures
 from .measures import CORRELATIONS, Measure, MetricLike, column_space, fit_measure, row_space
-from .partition import Partition, PartitionResult, box_sides, constant
+from .partition import Partition, PartitionResult, box_sides, constant, in_space
 from .result import Fit, Result, analysis, counts, frame_of, input_tables, numbers, role_names, table
 from .trees import FLEXIBLE, METHODS, Items, Linkage, Tree
 
@@ -157,7 +157,7 @@ class HclustResult(PartitionResult):
             items.source,
             numbers(k, "cluster"),
             labeler,
-            partial(constant, items.space),
+            partial(in_space, items.space),
             items.scaling,
             items.measure,
             euclidean,

@@ -20,8 +20,8 @@ from ..frames.rows import Rows, read_named
 from ..frames.scaling import Scaling, Standardize, fit_scaling
 from ..frames.source import Source, open_source
 from ..options import choice, number, whole
-from .measures import Measure, row_space
-from .partition import Partition, PartitionResult, constant
+from .measures import Measure
+from .partition import Partition, PartitionResult, constant, measured
 from .result import Fit, analysis, frame_of, input_tables, numbers, role_names, table
 from .scorers import NearestCentre
 from .starts import Clustering, Recipe
@@ -159,7 +159,7 @@ def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
         order = np.argsort(source.fold(partial(_first_rows, labeler(), k), np.minimum))
     seeds, space = (
         run.seeds[order] if rules.reassign else None,
-        partial(row_space, measure, scaling, source.gappy),
+        partial(measured, measure, scaling, source.gappy),
     )
     part = Partition(source, clusters, labeler(), space, scaling, measure, None, seeds, rules.uncorrelated_ccc)
     return _State(clustering, init, rules, replace(run, labels=None), order, part)

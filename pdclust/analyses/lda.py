@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ..conventions import ConventionName, lookup
-from ..core.arrays import Array, ratio, uniform_at
+from ..core.arrays import Array, ratio
 from ..core.discriminant import significance
 from ..core.discriminant.canonical import group_whitenings, structure
 from ..core.discriminant.significance import chi2_p, f_test, pair_f, rao_f, remaining_log_wilks
 from ..core.discriminant.sweep import Subset
 from ..core.varclus.matrices import to_correlations
-from ..display.canvas import MOST_POINTS
 from ..errors import InputError, UnavailableError
 from ..frames.columns import Columns, flat_index
 from ..frames.roles import Role
-from ..frames.rows import Rows
 from .casewise import Casewise
 from .grouped import Model, Priors, open_grouped
 from .result import Fit, Names, Result, analysis, counts, frame_of, numbers, table
@@ -52,12 +50,6 @@ def main_table(model: Model) -> pd.DataFrame:
 
 def confusion_table(values: Array, groups: pd.Index, predicted: str) -> pd.DataFrame:
     return pd.DataFrame(counts(values), flat_index(groups, "actual"), flat_index(groups, predicted))
-
-
-def _sample(components: Components, positions: Array, share: float, rows: Rows) -> tuple[Array, Array]:
-    assert rows.groups is not None
-    drawn = np.flatnonzero(uniform_at(rows.offset + np.arange(rows.table.n), 0) < share)
-    return components.values(rows.table.select(positions).take(drawn))[:2].T, rows.groups[drawn]
 
 
 class LdaResult(Result):
@@ -322,9 +314,9 @@ class LdaResult(Result):
         from ..display import discriminant_plots
 
         source = self._model.data.source
-        sample = partial(_sample, self._components, self._model.positions, MOST_POINTS / source.n_used)
         with self._running():
-            values, groups = source.fold(sample, lambda a, b: tuple(map(np.concatenate, zip(a, b))))
+            rows, groups = source.sample(attrgetter("groups"))
+        values = (rows[:, self._model.positions] - self._components.centre) @ self._components.weights[:2].T
         return discriminant_plots.scores(values, groups, self.centroids, self._main["proportion"], source.n_used, ax)
 
     def plot_territories(self, ax: Axes | None = None) -> Axes:

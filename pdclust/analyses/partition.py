@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, ratio, uniform_at
+from ..core.arrays import Array, ratio
 from ..core.discriminant.significance import f_test
 from ..core.distances import Points, Space, square_matrix
 from ..core.moments import Moments
 from ..core.partition import cubic_criterion, davies_bouldin, distance_sums, pseudo_f
 from ..core.profile import Profile, profile
-from ..display.canvas import MOST_POINTS
 from ..errors import OptionError, RError, UnavailableError
 from ..frames.columns import flat_index
 from ..frames.roles import labels_at
@@ -24,7 +23,7 @@ from ..frames.rows import Rows
 from ..frames.scaling import Scaling
 from ..frames.source import FrameSource, Source, merge_moments
 from . import widths
-from .measures import Measure, scaled_moments
+from .measures import Measure, row_space, scaled_moments
 from .result import Names, Result, counts, frame_of, table
 from .scorers import NearestCentre, on_new_rows
 
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Labeler = Callable[[Rows], Array]
+Spaces = Callable[[Rows, Array], tuple[Space, Array]]  # a space that holds some of the rows, and their places in it
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Partition:
     source: Source
     clusters: pd.Index
     labeler: Labeler  # the position in ``clusters`` of each row used
-    space: Callable[[Rows], Space]  # the distances of the fit
+    space: Spaces  # the distances of the fit
     scaling: Scaling | None  # None where the items have no coordinates
     measure: Measure | None  # None where the nearest centre has no meaning
     euclidean: Callable[[], Space] | None = None  # without coordinates: the distances behind sums of squares
@@ -52,6 +52,16 @@ class Partition:
 def constant(value: Any, *_: object) -> Any:
     """With ``functools.partial``, a function that can be pickled and always gives the same."""
     return value
+
+
+def in_space(space: Space, _: Rows, items: Array) -> tuple[Space, Array]:
+    """Spaces from one that is at hand."""
+    return space, items
+
+
+def measured(measure: Measure, scaling: Scaling, gaps: bool, rows: Rows, items: Array) -> tuple[Space, Array]:
+    """Spaces that are made when needed, of only the rows needed."""
+    return row_space(measure, scaling, gaps, replace(rows, table=rows.table.take(items))), np.arange(len(items))
 
 
 def _profile(labeler: Labeler, k: int, rows: Rows) -> Profile:
@@ -100,11 +110,6 @@ def _reach(labeler: Labeler, scaling: Scaling, centres: Array, rows: Rows) -> Ar
 
 def _merge_reach(a: Array, b: Array) -> Array:
     return np.vstack([np.maximum(a[0], b[0]), a[1:] + b[1:]])
-
-
-def _sample(labeler: Labeler, share: float, rows: Rows) -> tuple[Array, Array]:
-    drawn = np.flatnonzero(uniform_at(rows.offset + np.arange(rows.table.n), 0) < share)
-    return rows.table.take(drawn).block().T, labeler(rows)[drawn]
 
 
 def box_sides(source: Source, scaling: Scaling, uncorrelated: bool) -> Array:
@@ -172,7 +177,7 @@ class PartitionResult(Result):
             return self._profile.squares @ weights, float(self._profile.pooled().squares[0] @ weights)
         space, labels = part.euclidean().squared(), part.labeler(part.source.local("", ""))
         items = np.arange(len(labels))
-        sums = distance_sums(space, space.queries(items), labels, np.ones(len(labels)), len(part.clusters))
+        sums = distance_sums(space, items, space.queries(items), labels, np.ones(len(labels)), len(part.clusters))
         return np.bincount(labels, sums[items, labels]) / (2 * self._sizes), float(sums.sum() / (2 * len(labels)))
 
     def _reach(self, centres: Array) -> Array:
@@ -346,10 +351,7 @@ class PartitionResult(Result):
 
         part, scaling = self._partition, self._scaling
         with self._running():
-            share = MOST_POINTS / part.source.n_used
-            values, labels = part.source.fold(
-                partial(_sample, part.labeler, share), lambda a, b: tuple(map(np.concatenate, zip(a, b)))
-            )
+            values, labels = part.source.sample(part.labeler)
         return partition_plots.scatter(values, labels, self.centers, scaling.scale, (x, y), part.source.n_used, ax)
 
     def plot_profiles(self, ax: Axes | None = None) -> Axes:

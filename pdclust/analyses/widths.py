@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.distances import Space
 from ..core.partition import distance_sums, silhouettes
-from ..core.pool import spans
+from ..core.pool import Progress, spans
 from ..errors import UnavailableError
 from ..frames.rows import Rows
 
 if TYPE_CHECKING:
-    from .partition import Labeler, Partition
+    from .partition import Labeler, Partition, Spaces
 
 EXACT = 50_000  # up to this many rows the mean is exact
 MOST = 200_000  # and up to this many each row's width can be had
-SAMPLE = 2_000
+SAMPLE = 1_000
 
 
 class Widths(NamedTuple):
@@ -31,20 +30,24 @@ class Widths(NamedTuple):
     error: float
 
 
-def _pick(labeler: Labeler, space: Callable[[Rows], Space], positions: Array, rows: Rows) -> tuple[Array, Array, Array]:
+def _pick(labeler: Labeler, space: Spaces, positions: Array, rows: Rows) -> tuple[Array, Array, Array]:
     own = positions[(positions >= rows.offset) & (positions < rows.offset + rows.table.n)] - rows.offset
-    return space(rows).queries(own), labeler(rows)[own], rows.weights.dense(rows.table.n).freq[own]
+    among, items = space(rows, own)
+    return among.queries(items), labeler(rows)[own], rows.weights.take(own).dense(len(own)).freq
 
 
-def _sums(
-    labeler: Labeler, space: Callable[[Rows], Space], k: int, picked: list[tuple[Array, ...]], rows: Rows
-) -> tuple[Array, ...]:
+def _sums(labeler: Labeler, space: Spaces, k: int, picked: list[tuple[Array, ...]], rows: Rows) -> tuple[Array, ...]:
     queries, labels, freq = map(np.concatenate, zip(*picked))
-    return (
-        distance_sums(space(rows), queries, labeler(rows), rows.weights.dense(rows.table.n).freq, k),
-        labels,
-        freq,
-    )
+    own, sums = labeler(rows), np.zeros((len(queries), k))
+    with Progress("silhouettes", rows.table.n) if rows.table.n > EXACT else nullcontext() as progress:
+        for span in spans(rows.table.n, EXACT):
+            some = np.arange(span.start, span.stop)
+            sums += distance_sums(
+                *space(rows, some), queries, own[span], rows.weights.take(span).dense(len(some)).freq, k
+            )
+            if progress:
+                progress.advance(len(some))
+    return sums, labels, freq
 
 
 def _add(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:

@@ -133,6 +133,14 @@ def _centre(view: View, rows: Array, ends: Array, weight: Array, block: Array, m
                 x[i] *= np.sqrt(w[i])
 
 
+def sorted_by_group(rows: Array, weights: Weights, groups: Array | None, g: int) -> tuple[Array, Weights, Array]:
+    """The rows and their weights in order of group, and where each group ends."""
+    if groups is None or g == 1:
+        return rows, weights, np.full(g, len(rows))
+    order = np.argsort(groups.astype(np.min_scalar_type(g)), kind="stable")
+    return rows[order], weights.take(order), np.bincount(groups, minlength=g).cumsum()
+
+
 def moments(
     table: Table, weights: Weights, codes: Array | None = None, g: int = 1, scatter: Scatter = "pooled"
 ) -> Moments:
@@ -147,14 +155,13 @@ def moments(
     buffers = Buffers(p * min(size, table.n))
 
     def task(span: slice) -> Moments:
-        rows, part = table.rows[span], weights.take(span)
-        groups = np.zeros(len(rows), np.int8) if codes is None else codes[span]
-        sizes = np.bincount(groups, minlength=g)
-        count, weight = (np.bincount(groups, w, g) if len(w) else sizes.astype(float) for w in (part.freq, part.weight))
-        if g > 1:
-            order = np.argsort(groups.astype(np.min_scalar_type(g)), kind="stable")
-            rows, part = rows[order], part.take(order)
-        block, mean, ends = buffers.get(p, len(rows)), np.zeros((g, p)), sizes.cumsum()
+        part, groups = weights.take(span), None if codes is None else codes[span]
+        rows, part, ends = sorted_by_group(table.rows[span], part, groups, g)
+        sizes = np.diff(ends, prepend=0)
+        count, weight = (
+            np.bincount(np.arange(g).repeat(sizes), w, g) if len(w) else sizes * 1.0 for w in (part.freq, part.weight)
+        )
+        block, mean = buffers.get(p, len(rows)), np.zeros((g, p))
         _centre(table.view, rows, ends, part.weight, block, mean)
         products = np.empty((layers, p, p))
         for out, piece in zip(products, np.split(block, ends[:-1], axis=1) if layers > 1 else [block]):

@@ -29,10 +29,10 @@ def _add_by_cluster(tile: Array, first: int, count: int, labels: Array, ends: Ar
         start = stop
 
 
-def distance_sums(space: Space, queries: Array, labels: Array, size: Array, k: int) -> Array:
-    """For each query and cluster, the sum of the distances to the cluster's items in ``space``."""
+def distance_sums(space: Space, items: Array, queries: Array, labels: Array, size: Array, k: int) -> Array:
+    """For each query and cluster, the sum of the distances to the cluster's members among ``items``."""
     order = np.argsort(labels, kind="stable")
-    labels, size, targets = labels[order].astype(np.int64), size[order], space.targets(order)
+    labels, size, targets = labels[order].astype(np.int64), size[order], space.targets(items[order])
     ends, out = np.searchsorted(labels, np.arange(k), "right"), np.zeros((len(queries), k))
 
     def task(span: slice) -> None:

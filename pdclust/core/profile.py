@@ -9,8 +9,12 @@ import numpy as np
 
 from .arrays import Array, ratio
 from .jit import kernel
-from .moments import Weights, is_flat
-from .table import Table
+from .moments import Weights, is_flat, sorted_by_group
+from .pool import each, spans
+from .simd import LANES, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, where
+from .table import Table, View, is_run, read
+
+_LANES = np.arange(float(LANES))
 
 
 class Profile(NamedTuple):
@@ -50,36 +54,45 @@ class Profile(NamedTuple):
 
 
 @kernel
-def _profile(block: Array, codes: Array, weight: Array, freq: Array, out: Array) -> None:
-    for j in range(len(block)):
-        figures = out[j]  # for each group: the six fields, then a sum of deviations
-        for i in range(len(codes)):
-            x, own = block[j, i], figures[codes[i]]
-            if x == x:
-                w = weight[i] if len(weight) else 1.0
-                if own[1] == 0:
-                    own[2] = x
-                own[0] += freq[i] if len(freq) else 1.0
-                own[1] += w
-                own[6] += w * (x - own[2])
-                own[4], own[5] = min(own[4], x), max(own[5], x)
-        for g in range(len(figures)):
-            if figures[g, 1] > 0:
-                figures[g, 2] += figures[g, 6] / figures[g, 1]
-        for i in range(len(codes)):
-            x, own = block[j, i], figures[codes[i]]
-            if x == x:
-                own[3] += (weight[i] if len(weight) else 1.0) * (x - own[2]) ** 2
+def _profile(
+    view: View, rows: Array, ends: Array, weight: Array, freq: Array, lanes: Array, column: Array, out: Array
+) -> None:
+    """The six fields, from rows that are sorted by group. The three arrays by row are padded."""
+    run = is_run(rows)
+    for j in range(len(view.layout)):
+        read(view, j, rows, run, column)
+        start = 0
+        for g, stop in enumerate(ends):
+            count = mass = total = squares = splat(0.0)
+            low, high = splat(np.inf), splat(-np.inf)
+            while start < stop and column[start] != column[start]:
+                start += 1
+            first = column[start] if start < stop else 0.0  # about it, a constant sums to exactly 0
+            for i in range(start, stop, LANES):
+                x = where(load(lanes, 0) < stop - i, load(column, i), np.nan)
+                count, mass = where(x == x, count + load(freq, i), count), where(x == x, mass + load(weight, i), mass)
+                total = where(x == x, total + load(weight, i) * (x - first), total)
+                low, high = minimum(low, x), maximum(high, x)
+            mean = first + lane_sum(total) / lane_sum(mass) if start < stop else 0.0
+            for i in range(start, stop, LANES):
+                x = where(load(lanes, 0) < stop - i, load(column, i), np.nan) - mean
+                squares = where(x == x, squares + load(weight, i) * x * x, squares)
+            out[0, g, j], out[1, g, j], out[2, g, j] = lane_sum(count), lane_sum(mass), mean
+            out[3, g, j], out[4, g, j], out[5, g, j] = lane_sum(squares), lane_min(low), lane_max(high)
+            start = stop
 
 
 def profile(table: Table, weights: Weights, codes: Array | None = None, g: int = 1) -> Profile:
     """The profile of the table's rows, by the group codes if there are any."""
 
-    def task(block: Array, span: slice) -> Profile:
-        out = np.zeros((table.p, g, 7))
-        out[..., 4], out[..., 5] = np.inf, -np.inf
-        groups = np.zeros(block.shape[1], np.int32) if codes is None else codes[span].astype(np.int32)
-        _profile(block, groups, *weights.take(span), out)
-        return Profile(*np.ascontiguousarray(out.T[:6]))
+    def task(span: slice) -> Profile:
+        rows, part, ends = sorted_by_group(
+            table.rows[span], weights.take(span), None if codes is None else codes[span], g
+        )
+        by_row, out = np.ones((3, len(rows) + LANES)), np.empty((6, g, table.p))
+        for padded, values in zip(by_row, part):
+            padded[: len(values)] = values
+        _profile(table.view, rows, ends, by_row[0], by_row[1], _LANES, by_row[2], out)
+        return Profile(*out)
 
-    return reduce(Profile.merge, table.map(task, "profiling", least=max(256, 16 * g)))
+    return reduce(Profile.merge, each(task, spans(table.n, max(1 << 14, 16 * g)) or [slice(0, 0)], "profiling"))

@@ -147,16 +147,40 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, position: 
 
 @intrinsic
 def load(typing: Any, array: Any, position: Any) -> Any:
-    """The vector that starts at ``position``. 16-bit integers arrive as float32."""
-    short = array.dtype == types.int16
-    vector = Vector(types.float32 if short else array.dtype)
-    stored = ir.VectorType(ir.IntType(16), vector.lanes) if short else vector.llvm
+    """The vector that starts at ``position``."""
+    vector = Vector(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        loaded = builder.load(_address(context, builder, array, *values, stored), align=2)
-        return builder.sitofp(loaded, vector.llvm) if short else loaded
+        return builder.load(_address(context, builder, array, values[0], values[1], vector.llvm), align=4)
 
     return vector(array, types.intp), emit
+
+
+@intrinsic
+def add_pair_squares(typing: Any, total: Any, pairs: Any, query: Any) -> Any:
+    """Each 32-bit lane of ``pairs`` holds two 16-bit coordinates: add their squared differences from the query's two.
+
+    LLVM turns this shape into one multiply-add instruction where the processor has it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves, result = ir.VectorType(ir.IntType(16), 2 * total.lanes), values[0]
+        sides = values[1], _broadcast(context, builder, values[2], query, total)
+        steps = builder.sub(*(builder.bitcast(side, halves) for side in sides))
+        wide = builder.sext(steps, ir.VectorType(ir.IntType(32), halves.count))
+        squares = builder.mul(wide, wide)
+        even, odd = (
+            builder.shuffle_vector(squares, squares, total.llvm([*range(i, halves.count, 2)])) for i in range(2)
+        )
+        return builder.add(result, builder.add(even, odd))
+
+    return total(total, pairs, types.int32), emit
+
+
+@intrinsic
+def to_float32(typing: Any, integers: Any) -> Any:
+    vector = Vector(types.float32)
+    return vector(integers), lambda context, builder, _, values: builder.sitofp(values[0], vector.llvm)
 
 
 @intrinsic

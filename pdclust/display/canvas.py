@@ -16,7 +16,6 @@ from ..options import extra
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777", "#F0E442")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")  # one fewer than the colours, so that pairs repeat late
 INK, FAINT = "#222222", "#d9d9d9"
-MOST_POINTS = 20_000  # a scatter plot of more shows a sample
 MOST_IN_LEGEND = 20
 _CJK = (
     "Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "Microsoft YaHei", "PingFang SC",

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..conventions import Convention
+from ..core.arrays import Array, uniform_at
 from ..core.moments import PairMoments, Weights, combine, moments, pair_moments
 from ..core.table import Table
 from ..errors import InputError, OptionError
@@ -22,6 +23,7 @@ from .rows import Part, Plan, Rows
 from .survey import Survey, check, skipped_columns
 
 R = TypeVar("R")
+MOST_POINTS = 20_000
 MomentKind = Literal["pooled", "separate", "pairwise"]
 
 
@@ -63,6 +65,11 @@ def merge_moments(first: Any, second: Any) -> Any:
     return first.merge(second) if isinstance(first, PairMoments) else combine([first, second])
 
 
+def _sample(labeler: Callable[[Rows], Array], share: float, rows: Rows) -> tuple[Array, ...]:
+    drawn = np.flatnonzero(uniform_at(rows.offset + np.arange(rows.table.n), 0) < share)
+    return rows.table.take(drawn).block().T, labeler(rows)[drawn]
+
+
 class Source(ABC):
     """Checked columns, and the ways to visit their rows."""
 
@@ -89,6 +96,11 @@ class Source(ABC):
     def moments(self, kind: MomentKind) -> Any:
         """The :class:`Moments` by group, or the :class:`PairMoments`, of all the variables."""
         return self.fold(partial(moments_of, kind, 1 if self.levels is None else len(self.levels)), merge_moments)
+
+    def sample(self, labeler: Callable[[Rows], Array]) -> tuple[Array, Array]:
+        """The values and labels of a seeded sample of the rows, of a size that a scatter plot can show."""
+        draw = partial(_sample, labeler, MOST_POINTS / self.n_used)
+        return self.fold(draw, lambda a, b: tuple(map(np.concatenate, zip(a, b))))
 
     @abstractmethod
     def fold(

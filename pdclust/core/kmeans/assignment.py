@@ -10,14 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, aligned
+from .. import grid
+from ..arrays import Array, aligned, padded
 from ..distances import SQUARED, Metric, measure
 from ..jit import helper, kernel
 from ..pool import every, spans
 from ..simd import LANES, load, maximum, minimum, splat, sqrt, store, where
 from ..table import Table, View, gather
+from .screening import Screen, renew
 
-STRIP = 256
+STRIP = 1024  # rows read at a time: long enough for the memory to stream
+SCREENED = 50_000  # from this many rows, a rounded copy screens them
+_PIECE = 128  # rows measured at a time: short enough to stay in the first cache
 
 
 def squared_metric(gaps: bool) -> Metric:
@@ -27,7 +31,8 @@ def squared_metric(gaps: bool) -> Metric:
 def work_spans(table: Table, k: int) -> list[slice]:
     """Tasks large enough to be worth a thread, and short enough for Ctrl-C."""
     work = max(1, k * table.p)
-    return spans(table.n, max(STRIP, min(max(table.n // 8 + 1, (1 << 21) // work), (1 << 30) // work))) or [slice(0, 0)]
+    size = min(max(table.n // 8 + 1, (1 << 21) // work), (1 << 30) // work + 1)
+    return spans(table.n, padded(size, STRIP)) or [slice(0, 0)]
 
 
 def strip_buffer(p: int) -> Array:
@@ -43,13 +48,15 @@ def _nearest_two(metric: Metric, centres: Array, buffer: Array, count: int) -> N
         store(best, at, splat(np.inf))
         store(second, at, splat(np.inf))
         store(cluster, at, splat(-1.0))
-    for c in range(len(centres)):
-        measure(metric, centres[c], buffer, np.int64(0), count, distances, buffer[p + 1])
-        for at in range(0, count, LANES):
-            d, least = load(distances, at), load(best, at)
-            store(second, at, minimum(load(second, at), maximum(least, d)))
-            store(cluster, at, where(d < least, c, load(cluster, at)))
-            store(best, at, minimum(least, d))
+    for start in range(0, count, _PIECE):
+        piece = min(_PIECE, count - start)
+        for c in range(len(centres)):
+            measure(metric, centres[c], buffer, start, piece, distances, buffer[p + 1])
+            for at in range(start, start + piece, LANES):
+                d, least = load(distances, at - start), load(best, at)
+                store(second, at, minimum(load(second, at), maximum(least, d)))
+                store(cluster, at, where(d < least, c, load(cluster, at)))
+                store(best, at, minimum(least, d))
 
 
 @kernel
@@ -122,20 +129,24 @@ def _reassign(
                 labels[row] = c
 
 
+@helper
+def _distance(a: Array, b: Array) -> float:
+    total = 0.0
+    for d in range(len(a)):
+        total += (a[d] - b[d]) ** 2
+    return np.sqrt(total)
+
+
 @kernel
 def _add_moves(old: Array, new: Array, moved: Array) -> None:
     """Add to each cluster's count its own move and the largest of the others."""
     largest = second = 0.0
-    for _ in range(2):
-        for c in range(len(old)):
-            move = 0.0
-            for d in range(old.shape[1]):
-                move += (new[c, d] - old[c, d]) ** 2
-            move = np.sqrt(move)
-            if _:
-                moved[c] += move + (second if move == largest else largest)
-            else:
-                largest, second = max(largest, move), max(second, min(largest, move))
+    for c in range(len(old)):
+        move = _distance(old[c], new[c])
+        largest, second = max(largest, move), max(second, min(largest, move))
+    for c in range(len(old)):
+        move = _distance(old[c], new[c])
+        moved[c] += move + (second if move == largest else largest)
 
 
 class Sums(NamedTuple):
@@ -155,39 +166,34 @@ class Assignment:
     def __init__(self, table: Table, weight: Array, k: int, gaps: bool) -> None:
         self.table, self.metric, self.centres = table, squared_metric(gaps), np.empty(0)
         self.labels, self.moved = np.full(table.n, k, np.int32), np.zeros(k + 1)  # k stands for "none yet"
-        slack, parts = np.full(table.n, -np.inf), work_spans(table, k)
-        self.sums = np.zeros((len(parts), k, 2, table.p + 1))
-        self.tasks = [
-            (table.rows[span], weight[span], self.labels[span], slack[span], sums)
-            for span, sums in zip(parts, self.sums)
-        ]
+        self.slack, parts = np.full(table.n, -np.inf), work_spans(table, k)
+        self.weight, self.sums = weight, np.zeros((len(parts), k, 2, table.p + 1))
+        self.tasks, self.passes = list(zip(parts, self.sums)), 0
+        self.screen: Screen | None = None
+        self.rounded: Array | None = None
         self.spare: list[tuple[Array, Array]] = []
 
-    def _task(self, task: tuple[Array, ...]) -> None:
-        rows, weight, labels, slack, sums = task
+    def _task(self, task: tuple[slice, Array]) -> None:
+        (span, sums), table = task, self.table
+        bounds = self.moved, self.labels[span], self.slack[span]
+        if self.screen is not None and self.rounded is not None:
+            tiles, room = self.screen.pairs[span.start // grid.WIDE :], np.empty(grid.WIDE, np.float32)
+            renew(tiles, self.rounded, 1 / self.screen.scale, grid.margin(table.p), *bounds, room)
         try:
             buffers = self.spare.pop()
         except IndexError:
-            buffers = strip_buffer(self.table.p), np.empty((2, STRIP), np.int64)
-        _reassign(
-            self.table.view,
-            rows,
-            weight,
-            self.metric,
-            self.centres,
-            self.moved,
-            labels,
-            slack,
-            *buffers,
-            sums,
-        )
+            buffers = strip_buffer(table.p), np.empty((2, STRIP), np.int64)
+        _reassign(table.view, table.rows[span], self.weight[span], self.metric, self.centres, *bounds, *buffers, sums)
         self.spare.append(buffers)
 
     def to(self, centres: Array) -> Sums:
         """Assign every row to its nearest centre."""
-        if len(self.centres):
+        if self.passes:
             _add_moves(self.centres, centres, self.moved)
-        self.centres = centres.copy()
+        if self.passes == 1 and self.table.p > 4 and self.table.n >= SCREENED and not self.metric.gaps:
+            self.screen = Screen.of(self.table)  # one pass alone would not repay it
+        self.centres, self.passes = centres.copy(), self.passes + 1
+        self.rounded = self.screen and self.screen.rounded(centres)
         every(self._task, self.tasks, "assigning")
         sums = np.add.reduce(self.sums)
         return Sums(sums[:, 0, :-1], sums[:, 1, :-1], sums[:, 0, -1])

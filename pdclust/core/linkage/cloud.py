@@ -7,22 +7,23 @@ The few that remain are measured exactly.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import grid
 from ..arrays import Array, aligned, padded
 from ..distances import EUCLIDEAN, Metric
+from ..grid import WIDE
 from ..jit import helper, inlined
-from ..simd import bits, fma, lane_min, load, lowest_bit, minimum, splat, store, where
-from .forest import WORK, Forest, Rule, join_members, reach
+from ..simd import add_pair_squares, bits, lane_min, load, lowest_bit, minimum, splat, store, to_float32, where
+from .forest import CLOSE, WORK, Forest, Rule, join_members, reach
 from .replay import PANEL, Replay, exact
 from .updates import AVERAGE, CENTROID, COMPLETE, MCQUITTY, MEDIAN, WARD
 
 GEOMETRIC = (WARD, CENTROID, MEDIAN)  # on squared distances, centroids give the dissimilarity itself
 BOUNDED = (AVERAGE, COMPLETE, MCQUITTY)
-WIDE = 16  # clusters to a vector
-_SPAN = 32767
+_RUN = 4 * WIDE
 
 
 class Cloud(NamedTuple):
@@ -32,40 +33,39 @@ class Cloud(NamedTuple):
     origin: Array
     scale: float  # grid steps to a unit
     rooted: bool  # dissimilarities are distances, not their squares
-    grid: Array  # tiles × p × WIDE
+    span: int
+    margin: float
+    grid: Array
+    pairs: Array
     extra: Array  # by slot: 1/(2n) for Ward, else the spread that adds to the bound; NaN if unused
     radius: Array  # by slot: the root of its gap, in grid steps
     name: Array
     slot: Array
     slots: Array  # how many are in use, and how many of those have gone
     lanes: Array
-    # Buffers, of which each thread needs its own:
-    query: Array
-    bounds: Array
+    bounds: Array  # a buffer, of which each thread needs its own
 
     @classmethod
     def of(cls, points: Array, metric: Metric, size: Array, method: int) -> Cloud:
-        (n, p), slots = points.shape, padded(len(points), 2 * WIDE) + 2 * WIDE
+        (n, p), slots = points.shape, padded(len(points), _RUN) + _RUN
         origin = np.median(points[:: max(1, n // 500)], axis=0)
         moved = points - origin
         distance = np.abs(moved).max(axis=1)
-        scale = _SPAN / (min(distance.max(), 4 * np.quantile(distance, 0.99)) or distance.max() or 1.0)
-        rounded = np.zeros((slots, p), np.int16)
-        rounded[:n] = np.rint(np.clip(moved * scale, -_SPAN, _SPAN, out=moved), out=moved)
-        grid = aligned((slots // WIDE, p, WIDE), np.int16)
-        grid[:] = rounded.reshape(-1, WIDE, p).transpose(0, 2, 1)
+        span, tiles = grid.span(p), grid.empty(slots, p)
+        scale = span / (min(distance.max(), 4 * np.quantile(distance, 0.99)) or distance.max() or 1.0)
+        grid.fill(tiles, np.clip(moved * scale, -span, span, out=moved).T)
         extra, radius, bounds = (aligned((slots,), np.float32) for _ in range(3))
         extra[:n], extra[n:] = 0.5 / size if method == WARD else 0, np.nan
         rooted = metric.kind == EUCLIDEAN and not metric.squared
         return cls(
-            Replay.of(points, metric, size), np.zeros((n, p)), np.zeros(n), origin, float(scale), rooted, grid, extra,
-            radius, np.arange(n), np.arange(n), np.array([n, 0]), np.arange(WIDE, dtype=np.float32),
-            np.empty(p, np.float32), bounds,
+            Replay.of(points, metric, size), np.zeros((n, p)), np.zeros(n), origin, float(scale), rooted, span,
+            grid.margin(p), tiles, grid.pairs(tiles), extra, radius, np.arange(n), np.arange(n), np.array([n, 0]),
+            np.arange(WIDE, dtype=np.float32), bounds,
         )  # fmt: skip
 
     def with_own_buffers(self) -> Cloud:
         bounds = aligned(self.bounds.shape, np.float32)
-        return self._replace(replay=self.replay.with_own_buffers(), query=np.empty_like(self.query), bounds=bounds)
+        return self._replace(replay=self.replay.with_own_buffers(), bounds=bounds)
 
 
 @inlined
@@ -73,41 +73,53 @@ def _bounded(method: int) -> bool:
     return method <= MCQUITTY
 
 
+@inlined
+def _bound(squares: Any, extra: Array, at: int, mine: float, ward: bool) -> Any:
+    both = load(extra, at) + mine
+    return to_float32(squares) / both if ward else to_float32(squares) + both
+
+
 @helper
 def _scan(cloud: Cloud, ward: bool, own: int, start: int, stop: int) -> float:
     """Bound the squared dissimilarity, in grid steps, from slot ``own`` to a run of slots. Returns the least bound."""
-    grid, query, p = cloud.grid, cloud.query, len(cloud.query)
-    for d in range(p):
-        query[d] = grid[own // WIDE, d, own % WIDE]
-    least, lanes = splat(np.float32(np.inf)), load(cloud.lanes, 0)
-    for at in range(start - start % WIDE, stop, 2 * WIDE):
-        s0 = s1 = splat(np.float32(0))
-        for d in range(p):
-            x0, x1 = (
-                load(grid, at * p + d * WIDE) - query[d],
-                load(grid, (at + WIDE) * p + d * WIDE) - query[d],
+    pairs, extra, bounds, half = cloud.pairs, cloud.extra, cloud.bounds, cloud.pairs.shape[1]
+    least, lanes, query, mine = (
+        splat(np.float32(np.inf)),
+        load(cloud.lanes, 0),
+        pairs[own // WIDE, :, own % WIDE],
+        extra[own],
+    )
+    for run in range(start - start % WIDE, stop, _RUN):
+        s0 = s1 = s2 = s3 = splat(np.int32(0))
+        for d in range(half):
+            at, step, q = run * half + d * WIDE, half * WIDE, query[d]
+            s0, s1 = add_pair_squares(s0, load(pairs, at), q), add_pair_squares(s1, load(pairs, at + step), q)
+            s2, s3 = (
+                add_pair_squares(s2, load(pairs, at + 2 * step), q),
+                add_pair_squares(s3, load(pairs, at + 3 * step), q),
             )
-            s0, s1 = fma(x0, x0, s0), fma(x1, x1, s1)
-        e0, e1 = load(cloud.extra, at) + cloud.extra[own], load(cloud.extra, at + WIDE) + cloud.extra[own]
-        s0, s1 = (s0 / e0, s1 / e1) if ward else (s0 + e0, s1 + e1)
-        if at < start:
-            s0 = where(lanes < start - at, np.nan, s0)
-        store(cloud.bounds, at, s0)
-        store(cloud.bounds, at + WIDE, s1)
-        least = minimum(minimum(least, s0), s1)
+        b0, b1 = _bound(s0, extra, run, mine, ward), _bound(s1, extra, run + WIDE, mine, ward)
+        b2, b3 = _bound(s2, extra, run + 2 * WIDE, mine, ward), _bound(s3, extra, run + 3 * WIDE, mine, ward)
+        if run < start:
+            b0 = where(lanes < start - run, np.nan, b0)
+        store(bounds, run, b0)
+        store(bounds, run + WIDE, b1)
+        store(bounds, run + 2 * WIDE, b2)
+        store(bounds, run + 3 * WIDE, b3)
+        least = minimum(minimum(minimum(minimum(least, b0), b1), b2), b3)
     return lane_min(least)
 
 
 @inlined
 def _radius(cloud: Cloud, d: float) -> float:
     """A dissimilarity as a length on the grid, with room for single precision."""
-    return (abs(d) if cloud.rooted else np.sqrt(abs(d))) * cloud.scale * (1 + (len(cloud.query) + 16) * 2.0**-22)
+    return (abs(d) if cloud.rooted else np.sqrt(abs(d))) * cloud.scale * (1 + 2.0**-18)
 
 
 @inlined
 def _margin(cloud: Cloud, ward: bool, own: int) -> float:
     """How far rounding to the grid can have stretched a length."""
-    return 1.01 * np.sqrt(len(cloud.query) / (cloud.extra[own] if ward else 1.0))
+    return cloud.margin / np.sqrt(cloud.extra[own] if ward else 1.0)
 
 
 @helper
@@ -184,8 +196,8 @@ def _compact(cloud: Cloud) -> None:
                 k,
                 used,
             )
-            for d in range(len(cloud.query)):
-                cloud.grid[used // WIDE, d, used % WIDE] = cloud.grid[old // WIDE, d, old % WIDE]
+            for d in range(cloud.pairs.shape[1]):
+                cloud.pairs[used // WIDE, d, used % WIDE] = cloud.pairs[old // WIDE, d, old % WIDE]
             used += 1
     cloud.slots[0], cloud.slots[1] = used, 0
 
@@ -203,7 +215,7 @@ def _move(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int) -> Non
         offset[keep, c] += share * step
         apart += step * step
         position = ((points[keep, c] - cloud.origin[c]) + offset[keep, c]) * cloud.scale
-        cloud.grid[own // WIDE, c, own % WIDE] = np.rint(min(max(position, -_SPAN), _SPAN))
+        cloud.grid[own // WIDE, c // 2, own % WIDE, c % 2] = np.rint(min(max(position, -cloud.span), cloud.span))
     cloud.spread[keep] = (1 - share) * (cloud.spread[keep] + share * apart) + share * cloud.spread[gone]
     if method == WARD:
         cloud.extra[own] = 0.5 / size
@@ -219,6 +231,8 @@ def _move(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int) -> Non
 def absorb(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int, height: float) -> int:
     """Merge ``gone`` into ``keep``, and report the earlier clusters to which the union is now nearest, or tied."""
     _move(cloud, forest, rule, keep, gone)
+    if rule.keep_first and not forest.status[CLOSE] and rule.method != MEDIAN and rule.method != CENTROID:
+        return 0  # a union is no nearer than its nearer part, so only a cluster with tied neighbours could care
     own, ward, count = cloud.slot[keep], rule.method == WARD, 0
     _scan(cloud, ward, own, np.int64(0), own)
     margin = _margin(cloud, ward, own)

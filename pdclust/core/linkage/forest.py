@@ -10,7 +10,8 @@ from ..arrays import Array, padded
 from ..jit import helper, inlined
 
 TIE = 1e-11  # dissimilarities this close, relatively, are equal but for rounding
-STAGE, DOUBT, WORK = range(3)  # the entries of Forest.status
+# Forest.status: merges made; the tie order is in doubt; some cluster has had tied neighbours; pairs measured.
+STAGE, DOUBT, CLOSE, WORK = range(4)
 FRESH = -1
 
 
@@ -68,7 +69,7 @@ class Forest(NamedTuple):
             size=size.copy(), count=np.ones(n, np.int64), inner=inner, born=born, left=np.full(n, n),
             near=np.full(padded(n, 16), -1, np.int32), gap=np.full(leaves, np.inf), stale=np.full(n, FRESH),
             close=np.zeros(n, bool), winners=np.tile(np.arange(leaves), 2), keep=keep, gone=gone, height=height,
-            tied=np.zeros(n, bool), status=np.zeros(3, np.int64), found=found, values=values, followers=followers,
+            tied=np.zeros(n, bool), status=np.zeros(4, np.int64), found=found, values=values, followers=followers,
         )  # fmt: skip
 
     def with_own_buffers(self) -> Forest:

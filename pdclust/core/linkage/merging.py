@@ -5,8 +5,8 @@ Each cluster remembers its nearest later cluster, and a tournament finds the lea
 neighbours, and ``absorb`` makes a merge, once the forest has the new size and count.
 
 In R's order a cluster keeps its neighbour against an equally near newcomer, so the time of a search
-can matter. Searches are therefore made at once, as in R, unless a crowd of them is due, which would make
-the run cubic. When a search that was put off cannot tell R's choice, or a tie involves an inexact value,
+can matter. Once any cluster has tied neighbours, searches are therefore made at once, as in R, unless a
+crowd of them is due, which would make the run cubic. When a search that was put off cannot tell R's choice, or a tie involves an inexact value,
 the loop raises the flag DOUBT.
 """
 
@@ -20,7 +20,7 @@ from ..jit import by_first_argument, helper, kernel
 from ..pointers import by_reference
 from ..simd import bits, load, lowest_bit
 from . import cloud, matrix, medians
-from .forest import DOUBT, FRESH, STAGE, Forest, Rule, play, reach, replay_matches
+from .forest import CLOSE, DOUBT, FRESH, STAGE, Forest, Rule, play, reach, replay_matches
 from .updates import pairs
 
 _STORES = {matrix.Matrix: matrix, cloud.Cloud: cloud, medians.Medians: medians}
@@ -44,7 +44,7 @@ def _search(store: Any, forest: Forest, rule: Rule, k: int) -> None:
             near, gap = forest.found[at], forest.values[at]
     for at in range(count if count > 1 else 0):
         j, d = forest.found[at], forest.values[at]
-        rivals += d <= reach(gap)
+        rivals, forest.status[CLOSE] = rivals + (d <= reach(gap)), 1
         _note_tie(forest, rule, k, j, d)
         if (
             rule.sticky
@@ -117,6 +117,7 @@ def _attract(forest: Forest, rule: Rule, keep: int, count: int) -> None:
         near, gap = np.int64(forest.near[k]), forest.gap[k]
         close = max(d, gap) <= reach(min(d, gap))
         if close:
+            forest.status[CLOSE] = 1
             _note_tie(forest, rule, k, keep, d)
             _note_tie(forest, rule, k, keep if near < 0 else near, d)
         if d < gap or (d == gap and near >= 0 and not rule.sticky and (keep > near) == rule.prefer_last):
@@ -159,6 +160,7 @@ def merge(given: Any, state: Forest, rule: Rule, stop: int, largest: int) -> Non
             stage + 1,
         )
         _refresh(store, forest, rule, keep)
-        for k in forest.followers[: orphans if rule.sticky and orphans <= rule.crowd else 0]:
+        eager = rule.sticky and orphans <= rule.crowd and (forest.status[CLOSE] or rule.crowd >= len(forest.size))
+        for k in forest.followers[: orphans if eager else 0]:
             if forest.stale[k] != FRESH:
                 _refresh(store, forest, rule, k)

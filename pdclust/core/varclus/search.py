@@ -1,8 +1,8 @@
 """The search phase: move a variable wherever that raises the total explained variance.
 
-Two facts skip nearly all trials. A variable with covariances r can raise a cluster's eigenvalue λ at most
-to the larger root of [[λ, |r|], [|r|, its variance]]. And a trial that failed stays failed until one of
-its two clusters changes.
+Nearly all trials are skipped. A cluster's first eigenpair and a bound on its second eigenvalue bound both
+what it loses with a variable and what it gains by one, through the secular equation (Golub, 1973). And a
+trial that failed stays failed until one of its two clusters changes.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from ..pointers import by_reference
 from .lanczos import ROUGH, Solver, leading, load_submatrix
 
 MARGIN = 1e-9
+_SLACK = 1e-6  # allows for the error of an eigenvector
 
 
 class Clusters(NamedTuple):
@@ -24,6 +25,7 @@ class Clusters(NamedTuple):
     labels: Array
     vector: Array  # by variable: its entry in its cluster's unit eigenvector
     explained: Array  # by cluster
+    second: Array  # by cluster: at least its second eigenvalue
     changed: Array  # by cluster: the clock when its members last changed
     tried: Array  # by variable: the clock when it last found no better cluster
     loss: Array  # by variable: what its cluster explains less without it
@@ -32,7 +34,8 @@ class Clusters(NamedTuple):
     # Buffers:
     members: Array
     sizes: Array
-    links: Array
+    links: Array  # by cluster: the visited variable's covariances, summed; for principal components, their squares
+    along: Array  # by cluster: their product with its eigenvector
 
 
 @helper
@@ -63,6 +66,27 @@ def _loss(solver: Solver, state: Clusters, j: int) -> float:
     return state.loss[j]
 
 
+@helper
+def _least_loss(state: Clusters, j: int, variance: float) -> float:
+    """A lower bound. The variable's weight on the other eigenvalues does most harm if split between 0 and the second."""
+    first, second, share = state.explained[state.labels[j]], state.second[state.labels[j]], state.vector[j] ** 2
+    high = min(1 - share, max(variance - share * first, 0.0) / second) if second > 0 else 0.0
+    loss = 0.0
+    for _ in range(2):  # a decreasing map: its first step overshoots the root, and its second falls short
+        if first - loss <= second:
+            return share * max(first - second, 0.0) * (1 - _SLACK)
+        loss = share / ((1 - share - high) / (first - loss) + high / (first - loss - second) + _SLACK / first)
+    return max(loss * (1 - _SLACK) - _SLACK * first * np.sqrt(share), 0.0)
+
+
+@helper
+def _may_gain(state: Clusters, c: int, variance: float, gain: float) -> bool:
+    """False only if the visited variable cannot raise cluster c's eigenvalue by more than ``gain``."""
+    root, near = state.explained[c] + gain, min(state.along[c] ** 2 + _SLACK * state.links[c], state.links[c])
+    room = max(root - state.second[c], gain)
+    return not (root - variance > near / gain + (state.links[c] - near) / room)
+
+
 @kernel
 def search(given: Solver, clusters: Clusters, scope: Array, start: int, stop: int) -> int:
     """Visit a run of variables, among the clusters in ``scope``. Returns the number moved."""
@@ -73,29 +97,39 @@ def search(given: Solver, clusters: Clusters, scope: Array, start: int, stop: in
         if not scope[own] or sizes[own] == 1:
             continue
         for c in range(len(scope)):
-            links[c] = 0
+            links[c] = state.along[c] = 0
         for i in range(len(labels)):
             links[labels[i]] += row[i] if state.centroid else row[i] * row[i]
-        loss = best = _loss(solver, state, j)
-        target = -1
+            state.along[labels[i]] += row[i] * state.vector[i]
+        target, priced, loss = -1, False, 0.0
+        best = 0.0 if state.centroid else _least_loss(state, j, variance)
         for c in range(len(scope)):
             if c == own or not scope[c] or state.tried[j] >= max(state.changed[c], state.changed[own]):
                 continue
-            enough = best + MARGIN * variance + 1e-13 * (explained[c] + explained[own])
+            margin = MARGIN * variance + 1e-13 * (explained[c] + explained[own])
+            if not priced and (state.centroid or _may_gain(state, c, variance, best + margin)):
+                loss = best = _loss(solver, state, j)
+                priced = True
             if state.centroid:
                 gain = (explained[c] * sizes[c] + 2 * links[c] + variance) / (sizes[c] + 1) - explained[c]
+            elif priced and _may_gain(state, c, variance, max(best, 0.0) + margin):
+                gain = _explained(solver, state, c, j, np.bool_(False)) - explained[c]
             else:
-                half = (explained[c] - variance) / 2
-                gain = np.sqrt(half * half + links[c]) - half
-                if gain > enough:
-                    gain = _explained(solver, state, c, j, np.bool_(False)) - explained[c]
-            if gain > enough:
+                continue
+            if gain > best + margin:
                 best, target = gain, c
         state.tried[j] = state.clock[0]
         if target >= 0:
             if not state.centroid:
                 _explained(solver, state, own, j, np.bool_(True))
                 _explained(solver, state, target, j, np.bool_(True))
+                half, across = (
+                    (state.second[target] - variance) / 2,
+                    links[target] * (1 + _SLACK) - state.along[target] ** 2,
+                )
+                state.second[target] += (
+                    np.sqrt(half * half + across) - half
+                )  # the one that lost a variable keeps its bound
             state.clock[0] += 1
             state.changed[own] = state.changed[target] = state.clock[0]
             explained[own], explained[target] = explained[own] - loss, explained[target] + best

@@ -135,10 +135,10 @@ class _Solution:
         self.structure = np.empty((settings.max_clusters, p))
         self.fitted, self.seconded = np.zeros((2, p), np.int64)  # by cluster: the clock when each was last computed
         tried, priced, members, sizes = np.zeros((4, p), np.int64)
-        vector, explained, loss, links = np.zeros((4, p))
+        vector, explained, loss, links, along = np.zeros((5, p))
         self.state = Clusters(
-            settings.centroid, self.labels, vector, explained, np.ones(p, np.int64), tried, loss, priced,
-            np.ones(1, np.int64), members, sizes, links,
+            settings.centroid, self.labels, vector, explained, self.second, np.ones(p, np.int64), tried, loss, priced,
+            np.ones(1, np.int64), members, sizes, links, along,
         )  # fmt: skip
 
     def _eigenvector(self, members: Array, start: Array, deflate: bool) -> tuple[float, Array]:
@@ -191,25 +191,29 @@ class _Solution:
                 break
             self.move(np.flatnonzero(movers), cluster[movers])
         for _ in range(self.settings.max_search):
+            self.find_seconds()
             runs = spans(len(self.labels), 1 + (1 << 24) // int(self.state.sizes.max()) ** 2)
             converged = not sum(search(self.solver, self.state, within, run.start, run.stop) for run in runs)
             if converged:
                 break
-        self.refit()
         return converged
 
-    def level(self, converged: bool) -> Level:
+    def find_seconds(self) -> None:
+        self.refit()
         for c, members in self._stale(self.seconded):
-            self.second[c] = np.nan
+            self.second[c] = 0
             if len(members) > 1 and not self.settings.centroid:
                 value, self.second_vector[members] = self._eigenvector(
                     members, self.state.vector[members], deflate=True
                 )
                 self.second[c] = max(value, 0)
+
+    def level(self, converged: bool) -> Level:
+        self.find_seconds()
         own, other, cluster = self.closeness(np.arange(self.k))
         variation = np.bincount(self.labels, self.matrix.diagonal())
         explained, second = self.state.explained[: self.k].copy(), self.second[: self.k].copy()
-        other[cluster < 0] = np.nan
+        other[cluster < 0] = second[(self.state.sizes[: self.k] == 1) | self.settings.centroid] = np.nan
         return Level(
             self.labels.astype(np.int32),
             self.weights.copy(),
