@@ -58,7 +58,7 @@ def _tree(name, frame, method, target="", check=_same_heights, matrix=False, **o
     if method in ("ward", "centroid", "median", "single"):
         peers["fastcluster, vectors"] = lambda: fastcluster.linkage_vector(values, theirs, metric)
     if matrix or not peers:
-        peers["fastcluster, matrix"] = lambda: fastcluster.linkage(values, theirs, metric)
+        peers["fastcluster, matrix"] = lambda: fastcluster.linkage(values, theirs, metric, preserve_input=False)
     if method == "single" and metric == "euclidean":
         peers["quitefastmst"] = lambda: np.repeat(quitefastmst.mst_euclid(values)[0][:, None], 3, axis=1)
     return Job(f"{method}, {name}", partial(frame.clust.hclust, method=method, **options), peers, check, target)

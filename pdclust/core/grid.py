@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .arrays import Array, aligned, padded
+from .jit import inlined
 
 WIDE = 16  # points to a vector
 
@@ -36,3 +39,30 @@ def fill(grid: Array, block: Array) -> None:
     np.rint(block, out=rounded[:p, :n], casting="unsafe")
     for side in range(2):
         grid[: rounded.shape[1] // WIDE, :, :, side] = rounded[side::2].reshape(half, -1, WIDE).transpose(1, 0, 2)
+
+
+class Grid(NamedTuple):
+    """Points on a grid. Outliers are clipped to its edge, which can only shorten their distances."""
+
+    tiles: Array
+    pairs: Array
+    origin: Array
+    scale: float  # grid steps to a unit
+    span: int
+    margin: float
+
+    @classmethod
+    def of(cls, points: Array, room: int) -> Grid:
+        n, p = points.shape
+        origin, tiles, limit = np.median(points[:: max(1, n // 500)], axis=0), empty(room, p), span(p)
+        moved = points - origin
+        distance = np.abs(moved).max(axis=1)
+        scale = limit / (min(distance.max(), 4 * np.quantile(distance, 0.99)) or distance.max() or 1.0)
+        fill(tiles, np.clip(moved * scale, -limit, limit, out=moved).T)
+        return cls(tiles, pairs(tiles), origin, float(scale), limit, margin(p))
+
+
+@inlined
+def copy_point(pairs: Array, source: int, target: int) -> None:
+    for d in range(pairs.shape[1]):
+        pairs[target // WIDE, d, target % WIDE] = pairs[source // WIDE, d, source % WIDE]

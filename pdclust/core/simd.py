@@ -195,6 +195,22 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start fetching an element that will soon be written. Any position is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, word = _address(context, builder, array, values[0], values[1], ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
+            [address, word(1), word(3), word(1)],
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """The value in every lane."""
     vector = Vector(value)

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import grid
 from ..arrays import Array, aligned, padded
-from ..distances import EUCLIDEAN, Metric
-from ..grid import WIDE
+from ..distances import COSINE, EUCLIDEAN, Metric
+from ..grid import WIDE, Grid, copy_point
 from ..jit import helper, inlined
 from ..simd import add_pair_squares, bits, lane_min, load, lowest_bit, minimum, splat, store, to_float32, where
 from .forest import CLOSE, WORK, Forest, Rule, join_members, reach
@@ -30,13 +29,9 @@ class Cloud(NamedTuple):
     replay: Replay
     offset: Array  # by name: the centroid less the point of that name, which keeps small differences exact
     spread: Array  # by name: the mean squared distance from the centroid
-    origin: Array
-    scale: float  # grid steps to a unit
-    rooted: bool  # dissimilarities are distances, not their squares
-    span: int
-    margin: float
-    grid: Array
-    pairs: Array
+    grid: Grid
+    stretch: float  # a dissimilarity, times this, is at least the squared distance of the centroids
+    rooted: bool  # or rather their distance
     extra: Array  # by slot: 1/(2n) for Ward, else the spread that adds to the bound; NaN if unused
     radius: Array  # by slot: the root of its gap, in grid steps
     name: Array
@@ -48,18 +43,12 @@ class Cloud(NamedTuple):
     @classmethod
     def of(cls, points: Array, metric: Metric, size: Array, method: int) -> Cloud:
         (n, p), slots = points.shape, padded(len(points), _RUN) + _RUN
-        origin = np.median(points[:: max(1, n // 500)], axis=0)
-        moved = points - origin
-        distance = np.abs(moved).max(axis=1)
-        span, tiles = grid.span(p), grid.empty(slots, p)
-        scale = span / (min(distance.max(), 4 * np.quantile(distance, 0.99)) or distance.max() or 1.0)
-        grid.fill(tiles, np.clip(moved * scale, -span, span, out=moved).T)
         extra, radius, bounds = (aligned((slots,), np.float32) for _ in range(3))
         extra[:n], extra[n:] = 0.5 / size if method == WARD else 0, np.nan
         rooted = metric.kind == EUCLIDEAN and not metric.squared
         return cls(
-            Replay.of(points, metric, size), np.zeros((n, p)), np.zeros(n), origin, float(scale), rooted, span,
-            grid.margin(p), tiles, grid.pairs(tiles), extra, radius, np.arange(n), np.arange(n), np.array([n, 0]),
+            Replay.of(points, metric, size), np.zeros((n, p)), np.zeros(n), Grid.of(points, slots),
+            2.0 if metric.kind == COSINE else 1.0, rooted, extra, radius, np.arange(n), np.arange(n), np.array([n, 0]),
             np.arange(WIDE, dtype=np.float32), bounds,
         )  # fmt: skip
 
@@ -82,7 +71,7 @@ def _bound(squares: Any, extra: Array, at: int, mine: float, ward: bool) -> Any:
 @helper
 def _scan(cloud: Cloud, ward: bool, own: int, start: int, stop: int) -> float:
     """Bound the squared dissimilarity, in grid steps, from slot ``own`` to a run of slots. Returns the least bound."""
-    pairs, extra, bounds, half = cloud.pairs, cloud.extra, cloud.bounds, cloud.pairs.shape[1]
+    pairs, extra, bounds, half = cloud.grid.pairs, cloud.extra, cloud.bounds, cloud.grid.pairs.shape[1]
     least, lanes, query, mine = (
         splat(np.float32(np.inf)),
         load(cloud.lanes, 0),
@@ -113,13 +102,13 @@ def _scan(cloud: Cloud, ward: bool, own: int, start: int, stop: int) -> float:
 @inlined
 def _radius(cloud: Cloud, d: float) -> float:
     """A dissimilarity as a length on the grid, with room for single precision."""
-    return (abs(d) if cloud.rooted else np.sqrt(abs(d))) * cloud.scale * (1 + 2.0**-18)
+    return (abs(d) if cloud.rooted else np.sqrt(abs(d) * cloud.stretch)) * cloud.grid.scale * (1 + 2.0**-18)
 
 
 @inlined
 def _margin(cloud: Cloud, ward: bool, own: int) -> float:
     """How far rounding to the grid can have stretched a length."""
-    return cloud.margin / np.sqrt(cloud.extra[own] if ward else 1.0)
+    return cloud.grid.margin / np.sqrt(cloud.extra[own] if ward else 1.0)
 
 
 @helper
@@ -196,8 +185,7 @@ def _compact(cloud: Cloud) -> None:
                 k,
                 used,
             )
-            for d in range(cloud.pairs.shape[1]):
-                cloud.pairs[used // WIDE, d, used % WIDE] = cloud.pairs[old // WIDE, d, old % WIDE]
+            copy_point(cloud.grid.pairs, old, used)
             used += 1
     cloud.slots[0], cloud.slots[1] = used, 0
 
@@ -214,13 +202,15 @@ def _move(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int) -> Non
         step = (points[gone, c] - points[keep, c]) + (offset[gone, c] - offset[keep, c])
         offset[keep, c] += share * step
         apart += step * step
-        position = ((points[keep, c] - cloud.origin[c]) + offset[keep, c]) * cloud.scale
-        cloud.grid[own // WIDE, c // 2, own % WIDE, c % 2] = np.rint(min(max(position, -cloud.span), cloud.span))
+        position = ((points[keep, c] - cloud.grid.origin[c]) + offset[keep, c]) * cloud.grid.scale
+        cloud.grid.tiles[own // WIDE, c // 2, own % WIDE, c % 2] = np.rint(
+            min(max(position, -cloud.grid.span), cloud.grid.span)
+        )
     cloud.spread[keep] = (1 - share) * (cloud.spread[keep] + share * apart) + share * cloud.spread[gone]
     if method == WARD:
         cloud.extra[own] = 0.5 / size
     elif method == COMPLETE or (_bounded(method) and not cloud.rooted):  # at least the mean squared distance
-        cloud.extra[own] = cloud.spread[keep] * cloud.scale * cloud.scale
+        cloud.extra[own] = cloud.spread[keep] * cloud.grid.scale * cloud.grid.scale
     cloud.extra[cloud.slot[gone]] = np.nan
     cloud.slots[1] += 1
     if 16 * cloud.slots[1] > cloud.slots[0]:

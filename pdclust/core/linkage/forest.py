@@ -28,6 +28,7 @@ class Rule(NamedTuple):
     sticky: bool  # R: a cluster keeps its neighbour until another is strictly nearer
     crowd: int  # R searches afresh at once; with more searches due than this, they are put off
     exact: int  # a pair with more points than this is measured by its centroids
+    copies: bool = False  # the sizes count equal rows of the input, not frequencies
 
 
 class Merges(NamedTuple):

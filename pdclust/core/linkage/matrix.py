@@ -12,10 +12,11 @@ from ..distances import TILE_ROWS, Space
 from ..jit import helper, kernel
 from ..machine import reserve
 from ..pool import every, spans
-from ..simd import LANES, bits, lane_min, load, lowest_bit, minimum, splat
+from ..simd import LANES, bits, lane_min, load, lowest_bit, minimum, prefetch, splat
 from .forest import Forest, Rule, reach
 from .updates import WITHIN, initial, update, update_within
 
+_AHEAD = 24
 ALTERNATIVE = (
     "Ward's, single, centroid and median linkage need no matrix on Euclidean distances. "
     "Or cluster a sample, or the centres of a kmeans with many clusters."
@@ -44,29 +45,29 @@ def empty_matrix(names: Array, n: int) -> Matrix:
     slots, slot = np.arange(m), np.zeros(n, np.int64)
     slot[names] = slots
     start = slots * m - slots * (slots + 1) // 2 - slots - 1
-    return Matrix(np.empty(m * (m - 1) // 2 + LANES), start, names, slot, np.append(slots, -1))
+    return Matrix(np.empty(m * (m - 1) // 2 + LANES), start, names, slot, np.append(slots, np.full(_AHEAD, -1)))
 
 
 @kernel
-def _place(values: Array, start: Array, method: int, size: Array, top: int, first: int, count: int, tile: Array) -> int:
+def _place(values: Array, start: Array, rule: Rule, size: Array, top: int, first: int, count: int, tile: Array) -> int:
     """Copy a tile into the triangle. Returns the flat position of a missing distance, or -1."""
     for i in range(top, top + len(tile)):
         for j in range(max(first, i + 1), first + count):
             d = tile[i - top, j - first]
             if d != d:
                 return i * len(size) + j
-            values[start[i] + j] = initial(method, d, size[i], size[j])
+            values[start[i] + j] = initial(rule.method, rule.copies, d, size[i], size[j])
     return -1
 
 
-def full_matrix(space: Space, order: Array, size: Array, method: int) -> Matrix:
+def full_matrix(space: Space, order: Array, size: Array, rule: Rule) -> Matrix:
     """The dissimilarities of the points, taken in ``order``."""
     n = len(order)
     matrix, targets = empty_matrix(np.arange(n), n), space.targets(order)
 
     def task(span: slice) -> None:
         for first, count, tile in space.tiles(space.queries(order[span]), targets, span.start, n):
-            if (at := _place(matrix.values, matrix.start, method, size, span.start, first, count, tile)) >= 0:
+            if (at := _place(matrix.values, matrix.start, rule, size, span.start, first, count, tile)) >= 0:
                 raise NoDistanceError(*order[list(divmod(at, n))])
 
     every(task, spans(n, TILE_ROWS), "distances")
@@ -106,7 +107,10 @@ def absorb(matrix: Matrix, forest: Forest, rule: Rule, keep: int, gone: int, d: 
         live[kept] = slot
         if slot < 0:
             break
-        kept += slot != j
+        kept, ahead = kept + (slot != j), live[position + _AHEAD]
+        if 0 <= ahead < max(i, j):  # down a column, every entry is a cache miss
+            prefetch(values, start[ahead] + i)
+            prefetch(values, start[ahead] + j)
         if slot != i and slot != j:
             k = matrix.name[slot]
             to_i = start[slot] + i if slot < i else start[i] + slot

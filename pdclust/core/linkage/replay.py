@@ -71,8 +71,9 @@ def _replay(replay: Replay, forest: Forest, rule: Rule, rows: Array, columns: Ar
             block[a],
             replay.terms,
         )
-        for b in range(len(columns) if method == WARD else 0):
-            block[a, b] = initial(method, block[a, b], mass[0, a], mass[1, b])
+        for b in range(len(columns) if method == WARD or rule.copies else 0):
+            low, high = min(point, columns[b]), max(point, columns[b])
+            block[a, b] = initial(method, rule.copies, block[a, b], replay.size[low], replay.size[high])
     a = b = 0
     while min(left[rows[a]], left[columns[b]]) < len(left):
         stage = min(left[rows[a]], left[columns[b]])

@@ -5,17 +5,20 @@
 - ``centroids, then matrix``: average, complete and McQuitty linkage, whose matrix shrinks by the early merges.
 - ``spanning tree``: single linkage, in linear memory.
 - ``splinter groups``: DIANA.
+
+Where many rows are equal, the first three run on the distinct rows.
 """
 
 from __future__ import annotations
 
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
 from ..arrays import Array
-from ..distances import EUCLIDEAN, FOLDED, SQUARED, Points, Space, square_matrix
+from ..distances import COSINE, EUCLIDEAN, FOLDED, SQUARED, Points, Space, square_matrix
 from ..pool import Progress, every, spans
 from . import medians, updates
 from .cloud import BOUNDED, GEOMETRIC, Cloud
@@ -37,6 +40,10 @@ TIE_ORDERS = {
 }
 
 
+class _CopiesMatterError(Exception):
+    """R's order depends on the single merges of equal rows."""
+
+
 class Built(NamedTuple):
     merges: Merges
     route: str
@@ -50,19 +57,25 @@ def _begin(store: Any, size: Array, rule: Rule) -> Forest:
         own = store.with_own_buffers() if isinstance(store, Cloud) else store
         search_all(own, forest.with_own_buffers(), rule, span.start, span.stop)
 
+    if rule.copies and rule.sticky and rule.method in (updates.AVERAGE, updates.CENTROID):
+        forest.stale[:], forest.born[:] = 0, size > 1  # rounding in the copies' merges can change whom R remembers
     every(task, spans(n, 512), "neighbours")
+    if rule.copies and forest.status[DOUBT] and rule.method in (updates.AVERAGE, updates.CENTROID):
+        raise _CopiesMatterError
     start_tournament(forest.winners, forest.gap, rule.prefer_last)
     return forest
 
 
 def _finish(store: Any, forest: Forest, rule: Rule, heed_doubt: bool) -> bool:
     """Make the remaining merges, in rounds short enough for Ctrl-C. False if a doubt stopped them."""
-    n = len(forest.size)
+    n, steps = len(forest.size), 256
     with Progress("merging", n - 1 - forest.status[STAGE]) as progress:
         while (stage := forest.status[STAGE]) < n - 1 and not (heed_doubt and forest.status[DOUBT]):
-            merge(store, forest, rule, min(n - 1, stage + 1 + (1 << 21) // n), n)
+            began = time.perf_counter()
+            merge(store, forest, rule, min(n - 1, stage + steps), n)
             if forest.status[STAGE] == stage:
                 raise InputError("The dissimilarities overflow. Rescale the data, or use standardize=.")
+            steps = min(2 * steps, 256) if time.perf_counter() - began < 0.05 else steps // 4 + 1
             progress.advance(forest.status[STAGE] - stage)
     return not (heed_doubt and forest.status[DOUBT])
 
@@ -71,7 +84,7 @@ def _by_matrix(space: Space, order: Array, size: Array, rule: Rule) -> Forest:
     by_median = rule.method == updates.PAIRWISE_MEDIAN
     reserve_matrix(len(order), medians.BYTES_PER_PAIR if by_median else 8)
     for crowd in (rule.crowd, len(order)):  # with no search put off, no doubt can arise
-        store: Any = full_matrix(space, order, size, rule.method)
+        store: Any = full_matrix(space, order, size, rule)
         store, rule = medians.Medians.of(store) if by_median else store, rule._replace(crowd=crowd)
         forest = _begin(store, size, rule)
         if _finish(store, forest, rule, heed_doubt=True):
@@ -108,9 +121,12 @@ def _by_centroids(points: Points, order: Array, size: Array, rule: Rule, insist:
 
 
 def _has_centroids(points: Points, method: int) -> bool:
-    kind, squared = points.metric.kind, points.metric.squared
+    kind, _, gaps, squared = points.metric
+    if gaps:
+        return False
     squares = (kind, squared) in ((SQUARED, False), (EUCLIDEAN, True))
-    return (method in GEOMETRIC and squares) or (method in BOUNDED and (squares or kind == EUCLIDEAN))
+    plain = kind in (EUCLIDEAN, COSINE) and not squared
+    return (method in GEOMETRIC and squares) or (method in BOUNDED and (squares or plain))
 
 
 def _divide(space: Space) -> Merges:
@@ -124,28 +140,56 @@ def _divide(space: Space) -> Merges:
     return diana(distances)
 
 
+def _agglomerate(space: Space, order: Array, size: Array, rule: Rule, insist: bool) -> Built:
+    found = None
+    if isinstance(space, Points) and len(order) > SMALL and _has_centroids(space, rule.method):
+        found = _by_centroids(space, order, size[order], rule, insist)
+    forest, route = found or (_by_matrix(space, order, size[order], rule), "matrix")
+    merges = Merges(order[forest.keep[:-1]], order[forest.gone[:-1]], forest.height[:-1], forest.tied[:-1])
+    return Built(merges, route, not forest.status[DOUBT])
+
+
+def _copies_first(points: Points, rule: Rule, insist: bool) -> Built | None:
+    """Where many rows are equal, merge each with its first copy, as R does, and go on with the distinct ones."""
+    n, p = points.values.shape
+    fingerprints = np.einsum("ij,j->i", points.values, np.random.default_rng(0).random(p))
+    _, firsts, kind = np.unique(fingerprints, return_index=True, return_inverse=True)
+    if not 1 < len(firsts) <= 0.8 * n or not np.array_equal(points.values, points.values[head := firsts[kind]]):
+        return None
+    firsts.sort()
+    size, order = np.bincount(head)[firsts] * 1.0, np.arange(len(firsts))
+    try:
+        built = _agglomerate(points.take(firsts), order, size, rule._replace(copies=True), insist)
+    except _CopiesMatterError:
+        return None
+    copies = np.argsort(head, kind="stable")
+    copies, later = copies[head[copies] != copies], built.merges
+    early = head[copies], copies, np.zeros(len(copies)), np.arange(len(copies)) < len(copies) - 1
+    merges = map(np.append, early, (firsts[later.first], firsts[later.second], later.height, later.tied))
+    return built._replace(merges=Merges(*merges))
+
+
 def build(space: Space, size: Array, method: int, ties: str, beta: float = 0.0, insist: bool = False) -> Built:
     """The tree of points with frequencies ``size``. ``insist`` asks for the exact tie order at any size."""
     n = len(space)
     if method == updates.DIANA:
         return Built(_divide(space), "splinter groups")
     reverse, keep_first, prefer_last, sticky = TIE_ORDERS[ties]
-    sticky &= method not in (
-        updates.COMPLETE,
-        updates.PAIRWISE_MEDIAN,
-    )  # a maximum never newly ties for least
-    rule = Rule(method, float(beta), keep_first, prefer_last, sticky, CROWD, n)
-    order = np.arange(n)[::-1].copy() if reverse else np.arange(n)
-    found = None
-    if isinstance(space, Points) and not space.metric.gaps and n > SMALL:
-        if method == updates.SINGLE and space.metric.kind != FOLDED:
+    sticky &= method not in (updates.COMPLETE, updates.PAIRWISE_MEDIAN)  # a maximum never newly ties for least
+    rule, insist = Rule(method, float(beta), keep_first, prefer_last, sticky, CROWD, n), insist or n <= ALWAYS_EXACT
+    if isinstance(space, Points) and n > SMALL and not space.metric.gaps and space.metric.kind != FOLDED:
+        # Here a distance of 0 means equal points.
+        if method == updates.SINGLE:
             from .spanning import single_linkage
 
             merges = single_linkage(space)
             if merges is not None and (ties == "r" or not merges.tied.any()):
                 return Built(merges, "spanning tree")
-        elif _has_centroids(space, method):
-            found = _by_centroids(space, order, size[order], rule, insist or n <= ALWAYS_EXACT)
-    forest, route = found or (_by_matrix(space, order, size[order], rule), "matrix")
-    merges = Merges(order[forest.keep[:-1]], order[forest.gone[:-1]], forest.height[:-1], forest.tied[:-1])
-    return Built(merges, route, not forest.status[DOUBT])
+        elif (
+            method < updates.SINGLE
+            and ties == "r"
+            and (size == 1).all()
+            and (built := _copies_first(space, rule, insist))
+        ):
+            return built
+    return _agglomerate(space, np.arange(n)[::-1].copy() if reverse else np.arange(n), size, rule, insist)

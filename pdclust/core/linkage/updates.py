@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from ..jit import inlined
+import numpy as np
+
+from ..jit import helper, inlined
 
 COMPLETE, AVERAGE, MCQUITTY, MEDIAN, CENTROID, WARD = range(6)
 SINGLE, FLEXIBLE, FLEXIBLE_AVERAGE, WITHIN, PAIRWISE_MEDIAN, DIANA = range(6, 12)
-
-
-@inlined
-def initial(method: int, d: float, ni: float, nj: float) -> float:
-    """The dissimilarity of two points with frequencies ni and nj, once their copies have merged."""
-    return d * (2 * ni * nj / (ni + nj)) if method == WARD and ni + nj != 2 else d
 
 
 @inlined
@@ -34,6 +30,28 @@ def update(method: int, beta: float, a: float, b: float, d: float, ni: float, nj
     if method == FLEXIBLE_AVERAGE:
         return (1 - beta) * (ni / (ni + nj)) * a + (1 - beta) * (nj / (ni + nj)) * b + beta * d
     return min(a, b)  # single linkage, and a lower bound of the pairwise median
+
+
+@helper
+def _merge_copies(method: int, d: float, ni: float, nj: float) -> float:
+    for copies, others in ((ni, 1.0), (nj, ni)):
+        each = d
+        for merged in range(1, int(copies)):
+            d = update(method, 0.0, d, each, 0.0, np.float64(merged), 1.0, others)
+    return d
+
+
+@inlined
+def initial(method: int, copies: bool, d: float, ni: float, nj: float) -> float:
+    """The dissimilarity of two points with frequencies ni and nj.
+
+    With ``copies``, it has the rounding of merging those rows one by one, the lower point's first.
+    """
+    if ni + nj == 2:
+        return d
+    if copies:
+        return _merge_copies(method, d, ni, nj)
+    return d * (2 * ni * nj / (ni + nj)) if method == WARD else d
 
 
 @inlined
