@@ -41,7 +41,7 @@ class KMeans:
     n_init: int = 10
     max_iter: int = 10_000
     tol: float = 0.0
-    r_random: bool = False  # random starts follow set.seed
+    as_r: bool = False  # random starts follow set.seed, and sums have R's rounding
     renumber: bool = False  # after random starts, number the clusters by first row
     reassign: bool = False  # assign the rows once more after the last iteration
     warn_unconverged: bool = True
@@ -91,7 +91,7 @@ CONVENTIONS: dict[str | None, Convention] = {
     "r": Convention(
         Weighting(),
         Trees(method="complete", squares=(), ambiguous=("ward",)),
-        KMeans(init="random", algorithm="hartigan-wong", n_init=1, max_iter=10, r_random=True),
+        KMeans(init="random", algorithm="hartigan-wong", n_init=1, max_iter=10, as_r=True),
         Discriminant(priors_turn_axes=True, tolerance=1e-8),
         Selection(direction="forward", by_probability=True, p_enter=0.2, p_remove=0.2, extra_df=True),
     ),

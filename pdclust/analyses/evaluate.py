@@ -14,12 +14,18 @@ from ..errors import InputError, OptionError
 from ..frames.columns import Columns, as_list
 from ..frames.matrix import read_matrix
 from ..frames.roles import Role
-from ..frames.scaling import Standardize, fit_scaling
+from ..frames.rows import Rows
+from ..frames.scaling import Scaling, Standardize, fit_scaling
 from ..frames.source import ItemSource, open_source
 from ..options import choice
-from .measures import ANGLES, MetricName, fit_measure, row_space
+from .measures import ANGLES, Measure, MetricName, fit_measure, row_space
 from .partition import Partition, PartitionResult, constant, in_space, measured
 from .result import Fit, analysis, input_tables, role_names
+
+
+def _check_rows(measure: Measure, scaling: Scaling, rows: Rows) -> int:
+    """A row that has no angle is an error now, rather than at the first silhouette."""
+    return len(row_space(measure, scaling, False, rows))
 
 
 @analysis
@@ -87,7 +93,9 @@ def evaluate(
         scaling = fit_scaling(source, standardize)
         measure = fit_measure(metric := metric or "euclidean", p, source, scaling)
         spaces = partial(measured, measure, scaling, source.gappy)
-        if source.gappy and measure.name in ANGLES:  # each pair has its own means, so no row can be prepared alone
+        if measure.name in ANGLES and not source.gappy:
+            source.fold(partial(_check_rows, measure, scaling), max)
+        elif measure.name in ANGLES:  # each pair has its own means, so no row can be prepared alone
             rows = source.local(f"metric={metric!r} with missing values", "Use missing='listwise'.")
             spaces = partial(in_space, row_space(measure, scaling, True, rows))
         part = Partition(source, source.levels, attrgetter("groups"), spaces, scaling, measure)

@@ -298,7 +298,7 @@ def hclust(
     >>> tree.height.head(2).round(2).tolist()
     [13.13, 25.97]
     >>> tree.cut(3).clusters.n.tolist()
-    [2, 9, 5]
+    [2, 7, 7]
     """
     convention_rules = lookup(convention)
     rules = convention_rules.trees

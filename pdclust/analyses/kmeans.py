@@ -222,14 +222,14 @@ def kmeans(
         number("tol", rules.tol if tol is None else tol),
         rules.reassign,
     )
-    seed = whole("random_state", random_state, -(2**31) + 1 if rules.r_random and start is rules.init else 0, 2**32 - 1)
+    seed = whole("random_state", random_state, -(2**31) + 1 if rules.as_r and start is rules.init else 0, 2**32 - 1)
     source = open_source(frame, convention_rules, columns, exclude, missing, matrix, weights=weights, freq=freq)
     if source.gappy and algorithm != "lloyd":
         raise OptionError(f"algorithm={algorithm!r} needs complete rows. Use algorithm='lloyd' or missing='listwise'.")
     k, described = _checked_k(n_clusters, source), start if isinstance(start, str) else "tree"
     if not isinstance(start, str) and not hasattr(type(start), "linkage_matrix"):
         start, described = _given_centres(start, source, k), "centres"
-    recipe = Recipe(k, str(algorithm), stopping, starts, seed, rules.r_random, source.gappy)
+    recipe = Recipe(k, str(algorithm), stopping, starts, seed, rules.as_r, source.gappy)
     state = _cluster(Clustering(source, _near_the_data(fit_scaling(source, standardize), source), recipe), start, rules)
     notes = []
     if not state.run.converged:

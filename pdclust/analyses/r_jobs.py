@@ -117,7 +117,7 @@ def kmeans_job(result: KMeansResult) -> Job:
         )
     rows = _rows(source)
     data, start = {"x": rows.table.matrix()}, f"{recipe.k}, nstart = {recipe.n_init}"
-    if not (recipe.r_random and settings["init"] == "random"):
+    if not (recipe.as_r and settings["init"] == "random"):
         scaling = fit_scaling(source, settings["standardize"])
         data["centres"], start = (
             run.initial + (state.clustering.scaling.shift - scaling.shift) / scaling.scale,

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.kmeans import seeding
 from ..core.kmeans.assignment import Assignment, Sums
-from ..core.kmeans.lloyd import Far, Run, Stopping, TablePasses, TooFewDistinctError, farthest, lloyd
+from ..core.kmeans.lloyd import Far, OrderedPasses, Run, Stopping, TablePasses, TooFewDistinctError, farthest, lloyd
 from ..core.kmeans.seeding import Sample, Sampler
 from ..core.kmeans.transfers import transfer
 from ..core.moments import Weights
@@ -35,21 +35,26 @@ class Recipe:
     stopping: Stopping
     n_init: int
     seed: int
-    r_random: bool
+    as_r: bool
     gaps: bool
 
     def run(self, table: Table, weights: Weights, initial: Array) -> Run:
         if self.algorithm == "lloyd" or self.k == 1:
-            return lloyd(TablePasses(table, weights, self.k, self.gaps), initial, self.stopping)
-        return transfer(self.algorithm, table, weights, initial, self.stopping, give_up=self.r_random)
+            passes = (OrderedPasses if self.as_r else TablePasses)(table, weights, self.k, self.gaps)
+            run = lloyd(passes, initial, self.stopping)
+            # R goes on without a cluster that empties, so such a start must not win by its restart.
+            return replace(run, squares=np.inf) if isinstance(passes, OrderedPasses) and passes.emptied else run
+        return transfer(self.algorithm, table, weights, initial, self.stopping, self.as_r)
 
     def best(self, table: Table, weights: Weights, starts: Iterable[Array]) -> Run:
         """The first run whose sum of squares is least, but for rounding."""
         best, least = None, np.inf
         for initial in starts:
             run = self.run(table, weights, initial)
-            squares = profile(table, weights, run.labels, self.k).squares.sum() if self.n_init > 1 else 0
-            if squares < least * (1 - 1e-12):
+            squares = run.squares
+            if squares is None:
+                squares = profile(table, weights, run.labels, self.k).squares.sum() if self.n_init > 1 else 0
+            if best is None or squares < least * (1 - 1e-12 * (run.squares is None)):
                 best, least = run, squares
         assert best is not None
         return best
@@ -149,7 +154,7 @@ class Clustering:
         if init in ("spss", "sas"):
             table, _ = self._table(f"init={init!r}, which goes row by row,")
             return self.from_centres(seeding.well_separated(table, self._filling, recipe.k, init == "sas"))
-        if init == "random" and recipe.r_random:
+        if init == "random" and recipe.as_r:
             table, weights = self._table("R's random start")
             return recipe.best(
                 table, weights, seeding.as_r_draws(table, self._filling, recipe.k, recipe.n_init, recipe.seed)

@@ -88,7 +88,7 @@ class Case:
 
     @functools.cached_property
     def frame(self) -> pd.DataFrame:
-        frame = _read(self.folder / "input.csv", functools.partial(pd.read_csv, float_precision="round_trip"))
+        frame = _read(self.folder / "input.csv", pd.read_csv)
         if "index" not in self.spec:
             return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
         if (index := self.spec["index"]) not in frame.columns:

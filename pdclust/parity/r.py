@@ -92,9 +92,7 @@ class Job:
         sections = (
             section.partition("\n") for section in self._run(rscript, number("timeout", timeout)).split(_MARK)[1:]
         )
-        theirs = {
-            name.strip(): pd.read_csv(io.StringIO(text), float_precision="round_trip") for name, _, text in sections
-        }
+        theirs = {name.strip(): pd.read_csv(io.StringIO(text)) for name, _, text in sections}
         if absent := self.tables.keys() - theirs.keys():
             raise RError(f"{self.name} gave no table {min(absent)!r} in R.")
         return overview(

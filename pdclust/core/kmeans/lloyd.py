@@ -32,6 +32,7 @@ class Run:
     changes: Array  # iterations × clusters
     converged: bool
     labels: Array | None = None  # where they are at hand; otherwise the nearest seed
+    squares: float | None = None  # the sum of squares to R's last bit, where that picks the best start
 
 
 class Far(NamedTuple):
@@ -70,6 +71,23 @@ class TablePasses(Assignment):
 
     def farthest(self, centres: Array) -> Far:
         return farthest(self.table, centres, self.metric.gaps)
+
+
+class OrderedPasses(TablePasses):
+    """Adds the sums afresh in row order, as R does: on rounded data their last bits decide ties."""
+
+    emptied = False
+
+    def farthest(self, centres: Array) -> Far:
+        self.emptied = True
+        return super().farthest(centres)
+
+    def to(self, centres: Array) -> Sums:
+        sums, weight = super().to(centres), self.weight if len(self.weight) else 1.0
+        columns = (self.table.select([j]).block()[0] for j in range(self.table.p))
+        return sums._replace(
+            total=np.column_stack([np.bincount(self.labels, weight * np.nan_to_num(x), len(centres)) for x in columns])
+        )
 
 
 class TooFewDistinctError(InputError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -153,8 +154,8 @@ def _nearest_transfers(given: _State, start: int, stop: int) -> None:
             _transfer(state, i, best, np.bool_(True))
 
 
-def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, stopping: Stopping, give_up: bool) -> Run:
-    """Run either algorithm. ``give_up`` ends the run, as R does, when a quick-transfer stage is cut short."""
+def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, stopping: Stopping, as_r: bool) -> Run:
+    """Run either algorithm. ``as_r`` ends the run when a quick-transfer stage is cut short."""
     (k, p), n = initial.shape, table.n
     passes = TablePasses(table, weights, k, gaps=False)
     seeds = as_targets(assign_all(passes, initial)[0])
@@ -184,7 +185,7 @@ def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, sto
                 _quick_transfers(state, span.start, span.stop)
         state.changed[:] = 0
         settled = state.steps[_QUICK_IDLE] == n
-        stalled = give_up and not settled
+        stalled = as_r and not settled
         return stalled or (k == 2 and settled)  # with two clusters the quick stage has tried every move
 
     def step(_: Array) -> tuple[Array, bool]:
@@ -193,4 +194,8 @@ def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, sto
 
     changes, converged = iterate(step, initial, stopping)
     centres = state.centres[:, :k].T.copy()
-    return Run(initial, centres, centres, changes, converged and not stalled, state.own)
+    squares = None
+    if as_r and algorithm == "macqueen":  # its running means differ by rounding between starts that end alike
+        terms = (state.points - centres[state.own]) ** 2 * state.weight[:, None]
+        squares = math.fsum(np.bincount(state.own.repeat(p), terms.ravel()))
+    return Run(initial, centres, centres, changes, converged and not stalled, state.own, squares)

@@ -51,6 +51,8 @@ def initial(method: int, copies: bool, d: float, ni: float, nj: float) -> float:
         return d
     if copies:
         return _merge_copies(method, d, ni, nj)
+    if method == WITHIN:
+        return d * ni * nj / pairs(ni + nj)
     return d * (2 * ni * nj / (ni + nj)) if method == WARD else d
 
 

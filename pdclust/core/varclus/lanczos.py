@@ -99,7 +99,7 @@ def _orthonormalize(solver: Solver, count: int, width: int) -> float:
 def _top_of_tridiagonal(solver: Solver, size: int, above: float) -> float:
     """The greatest eigenvalue, by Laguerre's method from a value above it. Leaves its unit vector in ``ritz``."""
     alpha, beta, pivots, ritz = solver.alpha, solver.beta, solver.pivots, solver.ritz
-    floor, x = 1e-16 * above + 1e-300, above
+    floor, x, step = 1e-16 * above + 1e-300, above, 0.0
     for _ in range(100):
         pivot, slope, curve, first, second = 1.0, 0.0, 0.0, 0.0, 0.0  # the last two: derivatives of ln det
         for i in range(size):
@@ -108,9 +108,9 @@ def _top_of_tridiagonal(solver: Solver, size: int, above: float) -> float:
             slope, curve = (1 + coupling * slope) / pivot, coupling * (curve - 2 * slope * slope) / pivot
             first, second = first + slope, second + slope * slope - curve
         step = size / (first + np.sqrt(max((size - 1) * (size * second - first * first), 0.0)))
-        if not step > 4 * floor:
+        if not step > 64 * floor:
             break
-        x -= step
+        x -= step * (1 - 1e-6) - 16 * floor  # staying above the root keeps every pivot positive
     for i in range(size):
         ritz[i] = 1.0  # off-diagonals are positive, and so is the vector
     for _ in range(2):
@@ -126,7 +126,7 @@ def _top_of_tridiagonal(solver: Solver, size: int, above: float) -> float:
             total += (ritz[i] / largest) ** 2
         for i in range(size):
             ritz[i] = ritz[i] / largest / np.sqrt(total)
-    return x
+    return x - step
 
 
 @kernel

@@ -1,0 +1,32 @@
+"""Settings for the tests and the doctests."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+# numba's cache misses an edit to a helper in another file, so each state of the kernels gets its own.
+_kernels = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("pdclust/core/**/*.py")))
+_name = f"pdclust-kernels-{hashlib.sha256(_kernels + os.fsencode(Path.home())).hexdigest()[:16]}"
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), _name)))
+os.environ["MPLBACKEND"] = "Agg"
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+import pdclust  # noqa: E402
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1500, derandomize=False)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-r", action="store_true", help="fail, rather than skip, the tests that need R")
+
+
+@pytest.fixture
+def iris():
+    return pdclust.datasets.load("iris")
