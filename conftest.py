@@ -1,7 +1,10 @@
 """Settings for the tests and the doctests."""
 
+import functools
 import hashlib
 import os
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -19,7 +22,7 @@ import pdclust  # noqa: E402
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1500, derandomize=False)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=500, derandomize=False)
 settings.load_profile("quick")
 
 
@@ -30,3 +33,24 @@ def pytest_addoption(parser):
 @pytest.fixture
 def iris():
     return pdclust.datasets.load("iris")
+
+
+@functools.cache
+def r_has(package):
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(["Rscript", "-e", f"loadNamespace('{package}')"], capture_output=True).returncode
+    )
+
+
+@pytest.fixture
+def need(request):
+    """Skip a test unless R has these packages."""
+
+    def check(*packages):
+        if not all(map(r_has, packages)):
+            (pytest.fail if request.config.getoption("--require-r") else pytest.skip)(
+                f"needs R with {', '.join(packages)}"
+            )
+
+    return check

@@ -22,9 +22,8 @@ def _in_new_process(before, timed, **environment):
 def report():
     import pdclust
 
-    print(
-        f"\n### startup\n\n`import pdclust` after pandas: {seconds(min(_in_new_process('pass', 'import pdclust') for _ in range(5)))}\n"
-    )
+    importing = min(_in_new_process("pass", "import pdclust") for _ in range(5))
+    print(f"\n### startup\n\n`import pdclust` after pandas: {seconds(importing)}\n")
     print("| On iris | Warm | First call of a process | First call ever |\n|---|--:|--:|--:|")
     iris, before = pdclust.datasets.load("iris"), "import pdclust; iris = pdclust.datasets.load('iris')"
     for call in CALLS:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pdclust import PdclustError
+
 
 @dataclass
 class Job:
@@ -40,8 +42,8 @@ def _once(function, setup):
     return value.seconds if isinstance(value, Timed) else time.perf_counter() - start, value
 
 
-def measure(function, setup=None, warm=False):
-    """The best time of a few runs, the peak of extra resident memory (on Linux), and the result."""
+def measure(function, setup=None, warm=False, patience=3.0):
+    """The best time of a few runs, the peak of extra resident memory, and the result. A long run is not repeated."""
     if warm:
         _once(function, setup)
     gc.collect()
@@ -51,7 +53,7 @@ def measure(function, setup=None, warm=False):
         before = _status("VmRSS")
     best, value = _once(function, setup)
     peak = _status("VmHWM") - before if sys.platform == "linux" else float("nan")
-    for _ in range(0 if best > 3 else 2 if best > 0.03 else 9):
+    for _ in range(0 if best > patience else 2 if best > patience / 100 else 9):
         best = min(best, _once(function, setup)[0])
     return best, peak, value
 
@@ -64,17 +66,22 @@ def megabytes(value):
     return f"{value / 1e6:,.0f} MB"
 
 
-def report(title, jobs, only=None):
+def report(title, jobs, only=None, patience=3.0):
     print(
-        f"\n### {title}\n\n| Job | Time | Memory | Fastest peer | Its time | Its memory | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|---|"
+        f"\n### {title}\n\n| Job | Time | Memory | Fastest peer | Its time | Its memory | Ratio | Target |\n"
+        "|---|--:|--:|---|--:|--:|--:|---|"
     )
     for job in jobs:
         if only and not re.search(only, job.name):
             continue
-        ours, peak, value = measure(job.ours, job.setup, warm=True)
+        try:
+            ours, peak, value = measure(job.ours, job.setup, True, patience)
+        except PdclustError as error:
+            print(f"| {job.name} | refused | | | | | | {error} |")
+            continue
         cells = ["", "", "", ""]
         if job.peers:
-            timings = {name: measure(peer) for name, peer in job.peers.items()}
+            timings = {name: measure(peer, patience=patience) for name, peer in job.peers.items()}
             name = min(timings, key=lambda name: timings[name][0])
             theirs, their_peak, their_value = timings[name]
             if job.check and not job.check(

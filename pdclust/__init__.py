@@ -20,6 +20,7 @@ from .errors import (
     TooLargeError,
     UnavailableError,
 )
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import datasets, testing
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from .harness.verify import verify
     from .parity.comparison import compare
 
-__version__ = "0.1.0"
 __all__ = [
     "CaseError", "HclustResult", "InputError", "KMeansResult", "LdaResult", "ModelFileError", "OptionError",
     "PartitionResult", "PdclustError", "PdclustWarning", "RError", "StepwiseResult", "TooLargeError",

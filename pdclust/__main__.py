@@ -6,8 +6,9 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from . import __version__, datasets
+from . import datasets
 from .errors import PdclustError
+from .version import __version__
 
 
 def tour() -> None:

@@ -29,7 +29,7 @@ def suggestion(given: object, valid: Iterable[object]) -> str:
     return f" Did you mean {spelled[close[0]]!r}?" if close else ""
 
 
-def listing(values: Iterable[object], most: int = 6) -> str:
+def listing(values: Iterable[Any], most: int = 6) -> str:
     """The first few values, quoted."""
     items = list(values)
     shown = ", ".join(repr(item.item() if hasattr(item, "dtype") else item) for item in items[:most])

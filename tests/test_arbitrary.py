@@ -50,22 +50,40 @@ GROUPED = {
 }
 OPTIONS = {
     "varclus": {
-        **WEIGHTED, "max_eigen": [0, 0.7], "proportion": [0, 0.9, 1], "max_clusters": [1, 3, 9], "min_clusters": [2, 3],
-        "component": ["centroid"], "covariance": [True], "hierarchy": [True], "initial": ["random", [0, 1], [[0], [1, 2]]],
-        "max_iter": [0], "max_search": [0], "partial": [0, [0, 1]],
+        **WEIGHTED,
+        "max_eigen": [0, 0.7],
+        "proportion": [0, 0.9, 1],
+        "max_clusters": [1, 3, 9],
+        "min_clusters": [2, 3],
+        "component": ["centroid"],
+        "covariance": [True],
+        "hierarchy": [True],
+        "initial": ["random", [0, 1], [[0], [1, 2]]],
+        "max_iter": [0],
+        "max_search": [0],
+        "partial": [0, [0, 1]],
     },
     "hclust": {**SCALED, "method": list(METHODS), "metric": list(KINDS), "axis": ["columns"], "n_clusters": [1, 2, 3]},
     "kmeans": {
-        **SCALED, **WEIGHTED, "init": ["k-means++", "random", "first", "spss", "sas"], "algorithm": ["hartigan-wong", "macqueen"],
-        "max_iter": [0, 1], "tol": [0.5],
+        **SCALED,
+        **WEIGHTED,
+        "init": ["k-means++", "random", "first", "spss", "sas"],
+        "algorithm": ["hartigan-wong", "macqueen"],
+        "max_iter": [0, 1],
+        "tol": [0.5],
     },
     "evaluate": {**SCALED, **WEIGHTED, "metric": list(KINDS)},
     "lda": GROUPED,
     "stepwise": {
-        **GROUPED, "method": list(CRITERIA), "direction": ["forward", "backward"], "f_enter": [0, 0.1], "include": [0],
-        "max_variables": [1], "max_steps": [0],
+        **GROUPED,
+        "method": list(CRITERIA),
+        "direction": ["forward", "backward"],
+        "f_enter": [0, 0.1],
+        "include": [0],
+        "max_variables": [1],
+        "max_steps": [0],
     },
-}  # fmt: skip
+}
 
 
 def use(result, table, folder):

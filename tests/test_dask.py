@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -42,7 +43,7 @@ def table():
 
 def split(table, cuts):
     edges = [0, *cuts, len(table)]
-    return dd.from_map(table.iloc.__getitem__, [slice(a, b) for a, b in zip(edges, edges[1:])], meta=table.head(0))
+    return dd.from_map(table.iloc.__getitem__, [slice(a, b) for a, b in pairwise(edges)], meta=table.head(0))
 
 
 def computed(value):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import naive
 import numpy as np
 import pandas as pd
@@ -80,7 +82,7 @@ def test_heights_never_fall(values, method):
 def test_cuts_nest_and_give_exactly_k(values, method):
     tree = clustered(values, method=method)
     cuts = [tree.cut(k).labels for k in range(1, len(values) + 1)]
-    for k, (coarse, fine) in enumerate(zip(cuts, cuts[1:]), 2):
+    for k, (coarse, fine) in enumerate(pairwise(cuts), 2):
         assert fine.unique().tolist() == list(range(1, k + 1))
         assert len(set(zip(coarse, fine))) == k
 

@@ -259,10 +259,18 @@ def test_a_column_given_as_a_series_is_no_variable():
 
 
 LABELS = [
-    [3, 1, 2], [0.5, 1.5, 2.5], ["b", 1, (2, 3)], [("a", 1), ("a", 2), ("b", 1)], [b"x", b"y", b"z"], ["中", "文", "字"],
-    pd.date_range("2020", periods=3), pd.interval_range(0, 3), pd.period_range("2020", periods=3, freq="M"),
-    pd.Categorical(["low", "mid", "high"], ["none", "low", "mid", "high"], ordered=True), pd.array([1, 2, 3], "UInt8"),
-]  # fmt: skip
+    [3, 1, 2],
+    [0.5, 1.5, 2.5],
+    ["b", 1, (2, 3)],
+    [("a", 1), ("a", 2), ("b", 1)],
+    [b"x", b"y", b"z"],
+    ["中", "文", "字"],
+    pd.date_range("2020", periods=3),
+    pd.interval_range(0, 3),
+    pd.period_range("2020", periods=3, freq="M"),
+    pd.Categorical(["low", "mid", "high"], ["none", "low", "mid", "high"], ordered=True),
+    pd.array([1, 2, 3], "UInt8"),
+]
 
 
 @discriminant

@@ -1,7 +1,5 @@
 """Against a running R, with MASS, cluster and klaR. Without one these are skipped, unless --require-r is given."""
 
-import functools
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,25 +15,6 @@ from pdclust.analyses.measures import KINDS
 from pdclust.core.linkage import routes
 from pdclust.harness.verify import bundled
 from pdclust.parity.r import Job
-
-
-@functools.cache
-def has(package):
-    return (
-        bool(shutil.which("Rscript"))
-        and not subprocess.run(["Rscript", "-e", f"loadNamespace('{package}')"], capture_output=True).returncode
-    )
-
-
-@pytest.fixture
-def need(request):
-    def check(*packages):
-        if not all(map(has, packages)):
-            (pytest.fail if request.config.getoption("--require-r") else pytest.skip)(
-                f"needs R with {', '.join(packages)}"
-            )
-
-    return check
 
 
 def failures(results):

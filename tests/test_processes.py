@@ -141,8 +141,9 @@ def test_refusals_under_a_memory_cap():
         cap = psutil.Process().memory_info().vms + 10**9
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
         calls = [lambda m=m: tall.clust.hclust(method=m) for m in ("average", "ward.D", "diana", "pairwise_median")]
-        calls += [wide.clust.varclus, lambda: wide.clust.varclus(missing="pairwise"), lambda: wide.clust.hclust(axis="columns")]
-        for call in [*calls, lambda: wide.clust.stepwise(np.arange(30) % 2), lambda: wide.clust.lda(np.arange(30) % 2)]:
+        calls += [wide.clust.varclus, lambda: wide.clust.varclus(missing="pairwise")]
+        calls += [lambda: wide.clust.hclust(axis="columns"), lambda: wide.clust.stepwise(np.arange(30) % 2)]
+        for call in [*calls, lambda: wide.clust.lda(np.arange(30) % 2)]:
             try:
                 call()
             except pdclust.TooLargeError as error:

@@ -24,7 +24,8 @@ LAYOUTS = {
     "varclus": {
         "": "variable cluster r2_own r2_next next_cluster ratio",
         "clusters": "cluster n variation explained proportion second_eigenvalue",
-        "history": "n_clusters explained proportion min_proportion max_second_eigenvalue min_r2 max_ratio split converged",
+        "history": "n_clusters explained proportion min_proportion max_second_eigenvalue min_r2 max_ratio "
+        "split converged",
         "scoring": "variable × cluster",
         "structure": "variable × cluster",
         "correlations": "cluster × cluster",
@@ -61,7 +62,8 @@ LAYOUTS = {
         "casewise": "actual predicted cv_predicted posterior d2",
     },
     "stepwise": {
-        "": "step action variable n_variables partial_r2 f df1 df2 p wilks wilks_f wilks_df1 wilks_df2 wilks_p ascc criterion",
+        "": "step action variable n_variables partial_r2 f df1 df2 p wilks wilks_f wilks_df1 "
+        "wilks_df2 wilks_p ascc criterion",
         "candidates": "step variable in_model tolerance min_tolerance f p criterion",
     },
 }

@@ -103,7 +103,7 @@ def _choose(classifier: Classifier, block: Array, _: slice) -> Array:
 def cross_validate(
     data: Grouped, choose_variables: Callable[[Moments, Array], list[int]], folds: int, seed: int
 ) -> Array:
-    """The counts of actual × predicted groups. ``choose_variables`` gets training moments and the positions they cover."""
+    """Actual × predicted counts. ``choose_variables`` gets the training moments, and the variables they cover."""
     source, g = data.source, len(data.source.levels)
     reserve(
         24 * folds * len(data.names) ** 2 * (g if data.separate else 1),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from ..frames.source import Source, merge_moments, open_source
 from ..options import choice, listing, number, suggestion
 from .result import input_tables, role_names
 
-Priors = Literal["proportional", "equal"] | Mapping[Any, float] | pd.Series
+Priors: TypeAlias = Literal["proportional", "equal"] | Mapping[Any, float] | pd.Series
 
 
 def prior_probabilities(priors: Any, groups: pd.Index, weight: Array) -> Array:

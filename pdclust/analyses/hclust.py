@@ -135,7 +135,7 @@ class HclustResult(PartitionResult):
         tree, plan = self._tree, self._tree.schedule
         nodes = np.where(plan.formed > 0, plan.formed + len(plan.next), np.column_stack(tree.merges[:2]))
         nodes = np.where(trees.sides(plan, tree.linkage.rules.leaves)[:, None], nodes[:, ::-1], nodes)
-        return np.column_stack([nodes, tree.heights, plan.count.sum(axis=1)])
+        return np.column_stack([nodes, tree.heights, plan.points.sum(axis=1)])
 
     @table
     def cophenetic_correlation(self) -> float:
@@ -246,6 +246,10 @@ def _of_rows(source: FrameSource, scaling: Scaling, measure: Measure | None, fun
     return Items(source, space, euclidean, scaling, measure)
 
 
+def _describe(function: Any) -> Any:
+    return f"function {getattr(function, '__name__', '')}".strip()
+
+
 def _some_columns(space: Callable[[], Space], kept: Array) -> Space:
     return space().take(kept)
 
@@ -341,7 +345,7 @@ def hclust(
         names, freq, metric = (
             source.names,
             role_names(source)["freq"],
-            getattr(chosen, "__name__", "function") if callable(chosen) else chosen,
+            chosen if measure else _describe(chosen),
         )
     tree = Tree.grow(items, Linkage(name, beta or 0.0, rules, metric == "sqeuclidean", insist=convention is not None))
     settings = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from .starts import Clustering, Recipe
 if TYPE_CHECKING:
     from ..parity.r import Job
 
-Init = Literal["k-means++", "random", "first", "spss", "sas"] | pd.DataFrame
+Init: TypeAlias = Literal["k-means++", "random", "first", "spss", "sas"] | pd.DataFrame
 RANDOM = ("k-means++", "random")
 
 
@@ -234,7 +234,7 @@ def kmeans(
     notes = []
     if not state.run.converged:
         notes.append(
-            f"Not converged: the centres were still moving after {len(state.run.changes):,} iteration(s). Raise max_iter."
+            f"Not converged: the centres still moved after {len(state.run.changes):,} iteration(s). Raise max_iter."
         )
         if rules.warn_unconverged and max_iter is None:
             warn(notes[0])

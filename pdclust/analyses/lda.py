@@ -260,7 +260,7 @@ class LdaResult(Result):
 
     @table
     def cv_confusion(self) -> pd.DataFrame:
-        """Actual by predicted group, leaving each row out in turn. The variables stay fixed, which flatters a selection."""
+        """Actual by predicted group, leaving each row out in turn. The variables stay, which flatters a selection."""
         label = "predicted (leave-one-out, selection kept)" if self._model.lists_all else "predicted"
         return confusion_table(self._confusions[1], self._group_index, label)
 
@@ -297,7 +297,7 @@ class LdaResult(Result):
             return on_new_rows(new, self._components.names, self._components.scores)
 
     def augment(self, name: Names = None) -> pd.DataFrame:
-        """The input with ``predicted``, ``score1``, ``score2``, ... ``name`` renames the first and prefixes the rest, or maps them."""
+        """The input with ``predicted``, ``score1``, ... ``name`` replaces the first and prefixes the rest."""
         scores = [f"score{function}" for function in self._components.columns]
         renamed = [name, *(f"{name}_{score}" for score in scores)]
         return self._augmented(

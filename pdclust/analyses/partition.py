@@ -224,7 +224,7 @@ class PartitionResult(Result):
         rms = greatest = apart = np.full(k, np.nan)
         nearest = np.full(k, -1)
         if part.scaling is not None:
-            rms = np.sqrt(ratio(self._squares[0], np.maximum(self._profile.count - 1, 0).sum(axis=1)))
+            rms = np.sqrt(ratio(self._squares[0], np.maximum(self._profile.n - 1, 0).sum(axis=1)))
             greatest, others = self._reach(self._seeds)[0], self._apart + np.diag(np.full(k, np.inf))
             nearest, apart = (others.argmin(axis=1), others.min(axis=1)) if k > 1 else (nearest, apart)
         return frame_of(
@@ -256,14 +256,14 @@ class PartitionResult(Result):
 
     @table
     def anova(self) -> pd.DataFrame:
-        """Which variables separate the clusters most. The clusters were made to differ, so p describes and does not test."""
+        """Which variables separate the clusters most. They were made to differ, so p describes and does not test."""
         found, whole = self._profile, self._profile.pooled()
         between, within = (
             (found.weight * (found.mean - whole.mean) ** 2).sum(axis=0),
             found.squares.sum(axis=0),
         )
         df1 = (found.weight > 0).sum(axis=0) - 1
-        df2, varies = whole.count[0] - df1 - 1, np.where(whole.flat[0], np.nan, 1)
+        df2, varies = whole.n[0] - df1 - 1, np.where(whole.flat[0], np.nan, 1)
         test = f_test(ratio(ratio(between, df1), ratio(within, df2)) * varies, df1, df2)
         return frame_of(
             variable=flat_index(self._partition.source.names),
@@ -310,7 +310,7 @@ class PartitionResult(Result):
         """The ``quality`` row for each number of clusters."""
         if not isinstance(ks, Iterable) or not (ks := list(ks)):
             raise OptionError("ks must list the numbers of clusters to try, such as range(2, 11).")
-        rows, shared = [], {}
+        rows, shared = [], dict[str, Any]()
         with self._running():
             for k in ks:
                 other = self._with_clusters(k)

@@ -112,9 +112,7 @@ def kmeans_job(result: KMeansResult) -> Job:
     source, recipe, run = state.clustering.source, state.clustering.recipe, state.run
     _require("kmeans", result, tol=(0,), **({"missing": ("listwise",)} if source.gappy else {}))
     if not len(run.changes) or (recipe.stopping.reassign and not run.converged):
-        raise RError(
-            "R's kmeans does not assign the rows again after its last iteration. Raise max_iter until the run converges."
-        )
+        raise RError("R's kmeans does not assign the rows again at the end. Raise max_iter until the run converges.")
     rows = _rows(source)
     data, start = {"x": rows.table.matrix()}, f"{recipe.k}, nstart = {recipe.n_init}"
     if not (recipe.as_r and settings["init"] == "random"):
@@ -126,7 +124,8 @@ def kmeans_job(result: KMeansResult) -> Job:
     code = [
         *_standardizing(result),
         f"set.seed({recipe.seed % 2**31 if start == 'centres' else recipe.seed})",
-        f'fit <- kmeans(x, {start if recipe.k > 1 else 1}, iter.max = {recipe.stopping.max_iter}, algorithm = "{_ALGORITHMS[recipe.algorithm]}")',
+        f"fit <- kmeans(x, {start if recipe.k > 1 else 1}, iter.max = {recipe.stopping.max_iter}, "
+        f'algorithm = "{_ALGORITHMS[recipe.algorithm]}")',
         "tables <- kmeans_tables(fit, x)",
     ]
     as_started = np.argsort(state.order)
@@ -167,7 +166,13 @@ def lda_job(result: LdaResult) -> Job:
 
 def stepwise_job(result: StepwiseResult) -> Job:
     state, function = result._state, "klaR::greedy.wilks"
-    fixed = {"convention": "r", "direction": "forward", "method": "wilks", "f_enter": None, "include": []}
+    fixed: dict[str, Any] = {
+        "convention": "r",
+        "direction": "forward",
+        "method": "wilks",
+        "f_enter": None,
+        "include": [],
+    }
     _require(
         function,
         result,

@@ -74,7 +74,7 @@ def analysis(function: Callable[P, Res]) -> Callable[P, Res]:
         require_frame(frame)
         frame, shared = snapshot(frame), {name: options.get(name) for name in ("threads", "progress")}
         with running(**shared):
-            result = function(frame, *args, **options)  # type: ignore[arg-type]
+            result = function(frame, *args, **options)
         result._fit.settings.update(shared)
         result._fit.again = functools.partial(checked, frame, *args, **options)
         return result

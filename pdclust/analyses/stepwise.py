@@ -50,7 +50,7 @@ def _select(data: Grouped, found: Moments, rules: Thresholds, forced: list[int])
     if rules.direction == "backward":
         if subset.p > subset.e:
             raise InputError(
-                f"Too few rows to start from all {subset.p:,} variables: at most {subset.e:g} fit. Use direction='both'."
+                f"Too few rows to start from {subset.p:,} variables: at most {subset.e:g} fit. Use direction='both'."
             )
         refused |= subset.admit([j for j in range(subset.p) if j not in forced])
     return select(subset, rules, forced), refused
@@ -279,7 +279,7 @@ def stepwise(
     )
     if absent := [name for name in included if name not in data.names]:
         raise InputError(
-            f"include: {absent[0]!r} cannot be in the model: it is {dict(data.tables['_skipped']).get(absent[0], 'left out')}."
+            f"include: {absent[0]!r} cannot enter: it is {dict(data.tables['_skipped']).get(absent[0], 'left out')}."
         )
     p, forced = len(data.names), [data.names.index(name) for name in included]
     steps = whole("max_steps", 2 * p if max_steps is None else max_steps, 0)

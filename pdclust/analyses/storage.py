@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from .. import __version__
 from ..errors import ModelFileError, UnavailableError
+from ..version import __version__
 from .encoding import decode, encode
 from .kmeans import KMeansResult
 from .lda import LdaResult

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ from .scorers import Components, on_new_rows, per_row_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Initial = Literal["random"] | Mapping[Hashable, Hashable] | pd.Series | Iterable[Any] | None
+Initial: TypeAlias = Literal["random"] | Mapping[Hashable, Hashable] | pd.Series | Iterable[Any] | None
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class VarclusResult(Result):
 
     @table
     def clusters(self) -> pd.DataFrame:
-        """The variance that each cluster's component explains; a large second eigenvalue means it holds two dimensions."""
+        """The variance that each cluster's component explains. A large second eigenvalue means two dimensions."""
         level = self._state.level
         return frame_of(
             cluster=np.arange(len(level.explained)) + 1,
@@ -396,7 +396,7 @@ def varclus(
     >>> harman.clust.varclus(matrix="correlation").representatives()
     ['arm_span', 'weight']
     """
-    rules, notes = lookup(convention), []
+    rules, notes = lookup(convention), list[str]()
     centroid = choice("component", component, ["principal", "centroid"]) == "centroid"
     choice("missing", missing, ["listwise", "pairwise", "raise"])
     partialled = as_list(partial, frame.columns)

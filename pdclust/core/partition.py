@@ -44,7 +44,7 @@ def distance_sums(space: Space, items: Array, queries: Array, labels: Array, siz
 
 
 def silhouettes(sums: Array, labels: Array, sizes: Array) -> Array:
-    """Rousseeuw's widths from :func:`distance_sums`. An item alone in its cluster has 0; with one cluster all are NaN."""
+    """Rousseeuw's widths from :func:`distance_sums`. A lone item has 0; with one cluster all are NaN."""
     if len(sizes) < 2:
         return np.full(len(labels), np.nan)
     own = np.arange(len(labels)), labels

@@ -20,7 +20,7 @@ _LANES = np.arange(float(LANES))
 class Profile(NamedTuple):
     """Every field is groups × variables."""
 
-    count: Array
+    n: Array
     weight: Array
     mean: Array
     squares: Array
@@ -33,7 +33,7 @@ class Profile(NamedTuple):
         step = other.mean - self.mean
         squares = self.squares + other.squares + step * step * self.weight * share
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Profile(self.count + other.count, weight, self.mean + step * share, squares, low, high)
+        return Profile(self.n + other.n, weight, self.mean + step * share, squares, low, high)
 
     def pooled(self) -> Profile:
         """All groups as one."""
@@ -41,12 +41,12 @@ class Profile(NamedTuple):
         base = np.take_along_axis(self.mean, self.weight.argmax(axis=0)[None], axis=0)
         mean = base + (self.weight * (self.mean - base)).sum(axis=0) / np.where(weight > 0, weight, 1)
         squares = (self.squares + self.weight * (self.mean - mean) ** 2).sum(axis=0, keepdims=True)
-        count, low, high = self.count.sum(axis=0), self.low.min(axis=0), self.high.max(axis=0)
+        count, low, high = self.n.sum(axis=0), self.low.min(axis=0), self.high.max(axis=0)
         return Profile(count[None], weight, mean, squares, low[None], high[None])
 
     @property
     def std(self) -> Array:
-        return np.sqrt(ratio(self.squares, np.where(self.count > 1, self.count - 1, np.nan)))
+        return np.sqrt(ratio(self.squares, np.where(self.n > 1, self.n - 1, np.nan)))
 
     @property
     def flat(self) -> Array:

@@ -188,7 +188,7 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     """Write the vector from ``position`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector.llvm), align=4)
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector.llvm), align=4)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, Vector(array.dtype)), emit

@@ -194,7 +194,7 @@ def gather(view: View, rows: Array, out: Array) -> None:
 class Census(NamedTuple):
     """What one look at every value shows. NaN is left out of each figure."""
 
-    count: Array
+    present: Array
     total: Array
     low: Array
     high: Array
@@ -203,7 +203,7 @@ class Census(NamedTuple):
         with np.errstate(all="ignore"):
             total = self.total + other.total
         return Census(
-            self.count + other.count,
+            self.present + other.present,
             total,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),

@@ -152,7 +152,8 @@ class Report:
                 continue
             axes.figure.savefig(image := io.BytesIO(), format="png", dpi=130)
             width, data = round(axes.figure.get_figwidth() * 96), base64.b64encode(image.getvalue()).decode()
-            yield f'<img alt="{html.escape(axes.get_title("left"))}" width="{width}" src="data:image/png;base64,{data}">'
+            title = html.escape(axes.get_title("left"))
+            yield f'<img alt="{title}" width="{width}" src="data:image/png;base64,{data}">'
 
     def _repr_html_(self) -> str:
         def cell(tag: str, text: str, left: bool) -> str:
@@ -169,7 +170,8 @@ class Report:
             rows = zip(*([cell("td", text, left) for text in cells] for _, cells, left in columns))
             body = "\n".join(f"<tr>{''.join(row)}</tr>" for row in rows)
             parts.append(
-                f"<h2>{html.escape(section.title)}<code>{html.escape(section.name)}</code></h2><p>{html.escape(reading)}</p>\n"
+                f"<h2>{html.escape(section.title)}<code>{html.escape(section.name)}</code></h2>"
+                f"<p>{html.escape(reading)}</p>\n"
                 f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>'
             )
         return (
@@ -180,8 +182,11 @@ class Report:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """One self-contained page, with the plots if matplotlib is installed. Without a path it is returned."""
-        head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{html.escape(self.title)}</title>'
-        page = f'<!doctype html>\n<html lang="en"><head>{head}</head><body>{self._repr_html_()}</body></html>\n'
+        page = (
+            '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+            f'<meta name="viewport" content="width=device-width"><title>{html.escape(self.title)}</title></head>'
+            f"<body>{self._repr_html_()}</body></html>\n"
+        )
         if path is None:
             return page
         Path(path).write_text(page, encoding="utf-8")

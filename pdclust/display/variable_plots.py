@@ -45,7 +45,7 @@ def dendrogram(members: pd.DataFrame, levels: pd.DataFrame, ax: Any) -> Any:
         at = clusters.index(parent)
         clusters.insert(at + 1, first + level + 1)
         joins.insert(at, share[level])
-    groups, names, owners, between = members.groupby("cluster")["variable"].agg(list), [], [], []
+    groups, names, owners, between = members.groupby("cluster")["variable"].agg(list), list[Any](), list[int](), []
     for cluster, join in zip(clusters, [*joins, 0]):
         own = groups[cluster] if len(members) <= MOST_LEAVES else [f"cluster {cluster} ({len(groups[cluster])})"]
         names, owners = names + own, owners + [cluster - 1] * len(own)

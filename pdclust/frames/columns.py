@@ -86,7 +86,7 @@ def positions_by_name(frame: pd.DataFrame) -> dict[Hashable, int]:
     return {name: position for position, name in enumerate(frame.columns)}
 
 
-def as_list(given: Columns, known: Any = ()) -> list[Hashable]:
+def as_list(given: Any, known: Any = ()) -> list[Hashable]:
     """One name or several, as a list. A tuple that names a column is one name."""
     if given is None:
         return []
@@ -94,7 +94,6 @@ def as_list(given: Columns, known: Any = ()) -> list[Hashable]:
         isinstance(given, tuple) and pd.api.types.is_hashable(given) and given in known
     ):
         return [given]
-    assert isinstance(given, Iterable)
     return sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
 
 

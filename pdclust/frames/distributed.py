@@ -161,9 +161,7 @@ class DaskSource(Source):
 
     def fold(
         self,
-        function: Callable[[Rows], R],
-        merge: Callable[[R, R], R],
-        then: Callable[[R], Any] | None = None,
+        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
     ) -> Any:
         return _reduce(self._map(function), merge, then)
 

@@ -33,18 +33,12 @@ def _spelled(labels: Any) -> list[str]:
 
 def refuse_if_matrix(frame: pd.DataFrame, names: Sequence[Hashable], table: Table) -> None:
     """Ask what a frame is if it looks like a matrix, which analysed as rows would give a plausible wrong answer."""
-    if not 2 <= len(frame) == table.p + (table.p < len(frame) == len(frame.columns)):
+    n = len(frame)
+    if table.p == n - 1 == frame.shape[1] - 1 and _spelled(frame.index) == _spelled(frame.columns):
+        present = dict(zip(names, table.columns))  # a triangle without its diagonal leaves one column empty
+        names, table = list(frame.columns), Table.of([present.get(name, np.full(n, np.nan)) for name in frame], n)
+    if not 2 <= n == table.p:
         return
-    if table.p < len(frame):  # a triangle without its diagonal leaves one column empty
-        if _spelled(frame.index) != _spelled(frame.columns):
-            return
-        names, table = (
-            list(frame.columns),
-            Table.of(
-                [to_numbers(c) if name in names else np.full(len(frame), np.nan) for name, c in frame.items()],
-                len(frame),
-            ),
-        )
     size = min(table.p, 200)
     corner = table.select(range(size)).block(slice(size))
     upper, lower = corner[np.triu_indices(size, 1)], corner.T[np.triu_indices(size, 1)]
@@ -53,7 +47,7 @@ def refuse_if_matrix(frame: pd.DataFrame, names: Sequence[Hashable], table: Tabl
     labelled = not isinstance(frame.index, pd.RangeIndex) and _spelled(frame.index) == _spelled(names)
     diagonal = np.nan_to_num(corner.diagonal())
     telling = size >= 3 and (not diagonal.any() or np.allclose(diagonal, 1)) and len(np.unique(corner)) > 2
-    if (labelled and (symmetric or triangular)) or (telling and (symmetric or triangular)):
+    if (labelled or telling) and (symmetric or triangular):
         raise InputError(
             "The frame looks like a correlation, covariance or distance matrix. Say which it is with "
             "matrix='correlation', 'covariance' or 'distance', or use matrix='data' if its rows are observations."
@@ -152,7 +146,7 @@ def read_matrix(frame: Any, kind: str, columns: Columns, exclude: Columns, **row
         if off.any():
             j = int(off.argmax())
             raise InputError(
-                f"A {kind} matrix has {expected:g} on its diagonal, but {names[j]!r} has {values[j, j]:g}. Check matrix=."
+                f"A {kind} matrix has {expected:g} on its diagonal, but {names[j]!r} has {values[j, j]:g}."
             )
         np.fill_diagonal(values, expected)
     problems = {

@@ -69,7 +69,7 @@ def row_label(frame: pd.DataFrame, position: int) -> Hashable:
 def checked_census(frame: pd.DataFrame, names: Sequence[Hashable], table: Table) -> tuple[Census, Array]:
     """The census of a frame's columns, which must be finite."""
     found, gaps = census(table)
-    for j in np.flatnonzero((found.low < -LARGEST) | (found.high > LARGEST)):
+    for j in np.flatnonzero((found.low < -LARGEST) | (found.high > LARGEST)).tolist():
         at = int((np.abs(table.columns[j].astype(float)) > LARGEST).argmax())
         value = table.columns[j][at]
         problem, remedy = (

@@ -57,7 +57,7 @@ def fit_scaling(source: Source, how: str | None) -> Scaling:
         return Scaling(zero, one)
     whole = source.fold(profile_of, Profile.merge)
     mean, std, flat = whole.mean[0], whole.std[0], whole.flat[0]
-    low, high = (np.where(whole.count[0] > 0, end[0], 0) for end in (whole.low, whole.high))
+    low, high = (np.where(whole.n[0] > 0, end[0], 0) for end in (whole.low, whole.high))
     if how in ("z", "sd") and not flat.all() and not np.isfinite(std[~flat]).all():
         raise InputError("The weights add up to 1 or less, which leaves no degrees of freedom. Scale them to sum to n.")
     if (

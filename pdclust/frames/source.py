@@ -23,6 +23,7 @@ from .rows import Part, Plan, Rows
 from .survey import Survey, check, skipped_columns
 
 R = TypeVar("R")
+Merge = Callable[[Any, Any], Any]
 MOST_POINTS = 20_000
 MomentKind = Literal["pooled", "separate", "pairwise"]
 
@@ -81,7 +82,9 @@ class Source(ABC):
         self.names = [plan.names[j] for j in self.variables]
         self.n_rows, self.sizes, self.count = survey.n_rows, survey.usage.sizes, survey.usage.count
         self.n_used = sum(self.sizes)
-        self.gappy = plan.missing == "pairwise" and bool((survey.census.count[self.variables] < survey.n_filled).any())
+        self.gappy = plan.missing == "pairwise" and bool(
+            (survey.census.present[self.variables] < survey.n_filled).any()
+        )
         self.low, self.high = survey.census.low[self.variables], survey.census.high[self.variables]
         self.levels: Any = None
         if survey.usage.levels is not None:
@@ -105,9 +108,7 @@ class Source(ABC):
     @abstractmethod
     def fold(
         self,
-        function: Callable[[Rows], R],
-        merge: Callable[[R, R], R],
-        then: Callable[[R], Any] | None = None,
+        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
     ) -> Any:
         """The function of each partition, merged in order. ``then`` works on the outcome where it lies."""
 
@@ -151,9 +152,7 @@ class FrameSource(Source):
 
     def fold(
         self,
-        function: Callable[[Rows], R],
-        merge: Callable[[R, R], R],
-        then: Callable[[R], Any] | None = None,
+        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
     ) -> Any:
         return then(function(self.rows)) if then else function(self.rows)
 

@@ -59,9 +59,9 @@ class Survey:
             last = row_label(part.frame, at), np.array([column[at] for column in part.table.columns], float)
         gaps: list[Hashable] = [None] * part.table.p
         if part.plan.missing == "raise":
-            for j in np.flatnonzero(part.census.count < len(filled)):
+            for j in np.flatnonzero(part.census.present < len(filled)):
                 gaps[j] = row_label(part.frame, int(np.isnan(part.table.columns[j]).argmax()))
-        used = part.used(np.flatnonzero(part.census.count))
+        used = part.used(np.flatnonzero(part.census.present))
         size, freq = int(np.count_nonzero(used)), part.weights.freq
         usage = Usage((size,), float(freq[used].sum()) if len(freq) else size, part.levels(used))
         listwise = part.plan.missing != "pairwise"
@@ -79,11 +79,11 @@ class Survey:
     @property
     def variables(self) -> Array:
         """The columns that hold any number."""
-        return np.flatnonzero(self.census.count)
+        return np.flatnonzero(self.census.present)
 
     def survives(self, other: Survey) -> bool:
         """Whether these rows still count beside the other's: a column empty only here makes them all incomplete."""
-        return not self.listwise or not (other.census.count[self.census.count == 0] > 0).any()
+        return not self.listwise or not (other.census.present[self.census.present == 0] > 0).any()
 
     def merge(self, other: Survey) -> Survey:
         not_numbers = dict(self.not_numbers)
@@ -106,15 +106,15 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
     """The columns left out, with the reasons. Those that must not be left out quietly are errors."""
     if not survey.n_rows:
         raise InputError("The frame has no rows.")
-    skipped, objections = [], []
-    for j in np.flatnonzero(survey.census.count == 0).tolist() + [
-        j for j in survey.not_numbers if survey.census.count[j]
+    skipped, objections = [], list[str]()
+    for j in np.flatnonzero(survey.census.present == 0).tolist() + [
+        j for j in survey.not_numbers if survey.census.present[j]
     ]:
         name, found = plan.names[j], survey.not_numbers.get(j)
         if found is None or (found.kind == "text" and found.example is None):
-            skipped += [(name, "empty")] * (not survey.census.count[j])
+            skipped += [(name, "empty")] * (not survey.census.present[j])
             continue
-        if survey.census.count[j]:  # numbers in some partitions, text in others
+        if survey.census.present[j]:  # numbers in some partitions, text in others
             found = found._replace(numeric=np.inf)
         if plan.named:
             raise InputError(refusal(name, found, "Column"))
@@ -140,7 +140,7 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
 
 
 def _check_misread_file(survey: Survey, plan: Plan, frame: Any) -> None:
-    names, count = plan.names, survey.census.count
+    names, count = plan.names, survey.census.present
     for j in survey.variables:
         if isinstance(name := names[j], str) and re.fullmatch(r"Unnamed: \d+", name) and len(survey.variables) > 1:
             raise InputError(
@@ -160,7 +160,7 @@ def _check_misread_file(survey: Survey, plan: Plan, frame: Any) -> None:
         if index.name is None and (index.dtype.kind == "f" or repeats):
             raise InputError(
                 f"The last column, {names[-1]!r}, is empty and the index looks like data: if the file's rows end in "
-                "a separator, every value is under the wrong name. Read it with index_col=False, or exclude= the column."
+                "a separator, every value is under the wrong name. Read it with index_col=False, or drop the column."
             )
 
 
@@ -169,7 +169,7 @@ def _check_counters(survey: Survey, plan: Plan, frame: Any) -> None:
     fits = (count >= SHORTEST_COUNTER) & (high - low + 1 == count) & np.isclose(total, count * (low + high) / 2)
     for j in survey.variables[fits] if len(count) > 1 else ():
         column = frame[plan.names[j]].dropna().astype(float)
-        tests = (column.nunique() == survey.census.count[j]) & (column % 1 == 0).all()
+        tests = (column.nunique() == survey.census.present[j]) & (column % 1 == 0).all()
         if tests.compute() if hasattr(tests, "compute") else tests:
             raise InputError(
                 f"Column {plan.names[j]!r} looks like a row counter ({survey.census.low[j]:.0f} to "
@@ -193,7 +193,7 @@ def _check_totals_row(survey: Survey) -> None:
 
 
 def _check_missing(survey: Survey, plan: Plan) -> None:
-    lacking = survey.n_rows - survey.census.count
+    lacking = survey.n_rows - survey.census.present
     worst = sorted((j for j in survey.variables if lacking[j]), key=lambda j: -lacking[j])
     if plan.missing == "raise" and worst:
         j = worst[0]

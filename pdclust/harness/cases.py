@@ -23,7 +23,8 @@ from ..parity.comparison import Comparison, Target, quiet_rerun
 from ..parity.figures import read_figures
 
 _KEYS: dict[str, Any] = {
-    "analysis": str, "source": str, "index": str, "rtol": int | float, "partial": list, "free_sign": list, "options": dict,
+    "analysis": str, "source": str, "index": str, "rtol": int | float, "partial": list, "free_sign": list,
+    "options": dict,
 }  # fmt: skip
 _TABLE = re.compile(r"(?P<lda>lda\.)?(?P<name>[a-z][a-z0-9_]*)(@(?P<k>\d{1,9}))?")
 
@@ -113,6 +114,10 @@ class Case:
 
     def comparisons(self) -> Iterator[tuple[str, str, Comparison]]:
         result, under = self.run(), functools.cache(functools.partial(quiet_rerun, self.run))
+
+        def table_under(path: Path, convention: str | None) -> Any:
+            return _table(under(convention), path)
+
         for path in self.tables:
             expected, signs, partial = (
                 _read(path, read_figures),
@@ -126,9 +131,7 @@ class Case:
                 partial=partial,
             )
             try:
-                found = target.explained(
-                    _table(result, path), lambda convention, path=path: _table(under(convention), path)
-                )  # type: ignore[misc]
+                found = target.explained(_table(result, path), functools.partial(table_under, path))
             except CaseError:
                 raise
             except PdclustError as error:  # such as a level that this run never reached

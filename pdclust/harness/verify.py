@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from .. import __version__
 from ..display.report import Report, Section
 from ..parity.comparison import Comparison, overview
+from ..version import __version__
 from .cases import Case, find_cases
 
 _WORST = 5  # differences listed for each table

@@ -60,14 +60,14 @@ class Comparison(pd.DataFrame):
         return f"{cells or ''}<p>{html.escape(self._verdict())}</p>"
 
 
-def _row_name(table: Columns, key: list[str], at: int) -> str:
+def _row_name(table: Columns, key: list[str], at: Any) -> str:
     return ", ".join(f"{name} {table[name].iloc[at]}" for name in key) or f"row {at + 1}"
 
 
 def _check(actual: Columns, expected: Columns, rtol: float | None, signs: bool, partial: bool) -> Outcome:
     (key, found), outcome = match_rows(actual, expected), Outcome()
     present, flipped = np.flatnonzero(found >= 0), []
-    extra = [] if partial else np.setdiff1d(np.arange(len(next(iter(actual.values()), ()))), found)
+    extra: Any = [] if partial else np.setdiff1d(np.arange(len(next(iter(actual.values()), ()))), found)
     outcome.differences += [
         (_row_name(expected, key, at), "", "a row", "no row", np.nan, np.nan) for at in np.flatnonzero(found < 0)
     ]
@@ -154,7 +154,7 @@ class Target:
             tied = np.flatnonzero(table["tied"].to_numpy()[: outcome.first + 1])
             same_merge = named and not any(d[1] in named for d in outcome.differences)
             if len(tied) and not same_merge and (tied[-1] == outcome.first or not named):
-                yield f"The trees part at stage {table['stage'].iloc[tied[-1]]}, where the merge was chosen among equals."
+                yield f"The trees part at stage {table['stage'].iloc[tied[-1]]}, which was tied."
         for convention in CONVENTIONS if under else ():
             try:
                 if under and self.check(under(convention)).passed:
@@ -164,7 +164,7 @@ class Target:
                 continue
 
     def explained(self, table: Any, under: Callable[[str | None], Any] | None = None) -> Comparison:
-        """The comparison, with the cause of a mismatch if one is found. ``under`` gives the table in another convention."""
+        """The comparison, with any cause of a mismatch. ``under`` gives the table in another convention."""
         outcome = self.check(table)
         causes = list(self._causes(table, outcome, under)) if outcome.differences else []
         result = Comparison(outcome.differences, columns=DIFFERENCES)

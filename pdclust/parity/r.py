@@ -57,7 +57,9 @@ class Job:
             *(f"{name} <- {matrix_code(values)}" for name, values in self.data.items()),
             "",
             *self.code,
-            f'for (name in names(tables)) {{\n  cat("{_MARK}", name, "\\n", sep = "")\n  write_table(tables[[name]], stdout())\n}}\n',
+            "for (name in names(tables)) {",
+            f'  cat("{_MARK}", name, "\\n", sep = "")',
+            "  write_table(tables[[name]], stdout())\n}\n",
         ]
         return "\n".join(parts)
 

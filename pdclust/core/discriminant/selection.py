@@ -59,11 +59,7 @@ def _pair_criterion(subset: Subset, method: str, inverse_pivots: Array, q: Array
     if method == "unexplained":
         return np.sum(parts, axis=0)
     least = np.min(parts, axis=0)
-    return (
-        np.where(q > 0, pair_f(least, np.float64(2), np.float64(2), q, subset.e), 0)
-        if method == "smallest_f"
-        else least
-    )
+    return np.where(q > 0, pair_f(least, 2, 2, q, subset.e), 0) if method == "smallest_f" else least
 
 
 def _state(subset: Subset, rules: Thresholds) -> State:
@@ -142,7 +138,7 @@ def select(subset: Subset, rules: Thresholds, forced: list[int]) -> Selection:
     """Change the subset, one variable a step, until no change is due."""
     kept = np.zeros(subset.p, bool)
     kept[forced] = True
-    states, changes = [_state(subset, rules)], []
+    states, changes = [_state(subset, rules)], list[int]()
     with Progress("selecting") as progress:
         while (j := _next_change(states[-1], rules, kept)) is not None and len(changes) < rules.max_steps:
             subset.toggle(j)

@@ -42,7 +42,7 @@ def remaining_log_wilks(eigenvalues: Array) -> Array:
     return -np.cumsum(np.log1p(eigenvalues)[::-1])[::-1]
 
 
-def pair_f(d2: Array, na: Array, nb: Array, q: Any, e: float) -> Array:
+def pair_f(d2: Array, na: Any, nb: Any, q: Any, e: float) -> Array:
     """The F of a squared Mahalanobis distance on q variables, with (q, e − q + 1) degrees of freedom."""
     return ratio(d2 * na * nb * (e - q + 1), (na + nb) * q * e)
 

@@ -99,7 +99,7 @@ def too_few_distinct(k: int) -> InputError:
 
 
 def assign_all(passes: Passes, centres: Array) -> tuple[Array, Array]:
-    """The centres used and the means of their clusters. An empty cluster restarts at the row farthest from any centre."""
+    """The centres used, and their clusters' means. An empty cluster restarts at the row farthest from any centre."""
     while not (sums := passes.to(centres)).rows.all():
         far = passes.farthest(centres)
         if far.square <= 0:

@@ -36,7 +36,7 @@ def _add_centre(targets: Array, weight: Array, draws: Array, closest: Array, tri
             passed += weight[at] * closest[at]
         for d in range(len(centre)):
             centre[d] = targets[d, at]
-        measure(_PLAIN, centre, targets, np.int64(0), n, trials[0], trials[0])
+        measure(_PLAIN, centre, targets, 0, n, trials[0], trials[0])
         sums = splat(0.0)
         for i in range(0, n, LANES):
             sums = sums + load(weight, i) * minimum(load(closest, i), load(trials[0], i))
@@ -164,7 +164,7 @@ def _replace_seeds(seeds: _Seeds, rows: Array, sas: bool) -> None:
     k, squares, apart = len(seeds.apart), seeds.squares, seeds.apart
     for row in rows:
         count, m, n = seeds.state[0], seeds.state[1], seeds.state[2]
-        measure(_PLAIN, row, seeds.targets, np.int64(0), count, squares, squares)
+        measure(_PLAIN, row, seeds.targets, 0, count, squares, squares)
         q = 0
         for c in range(count):
             if squares[c] < squares[q]:

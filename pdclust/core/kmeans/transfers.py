@@ -45,7 +45,7 @@ def _square(state: _State, i: int, c: int) -> float:
 
 @helper
 def _all_squares(state: _State, i: int, centres: Array) -> None:
-    accumulate(_PLAIN, state.points[i], centres, np.int64(0), len(state.mass), state.squares, state.squares)
+    accumulate(_PLAIN, state.points[i], centres, 0, len(state.mass), state.squares, state.squares)
 
 
 @helper
@@ -119,7 +119,7 @@ def _optimal_transfers(given: _State, start: int, stop: int) -> None:
         if least < _leaving(state, i, state.squares[own]):
             state.live[own] = state.live[best] = n + step
             state.changed[own] = state.changed[best] = step
-            _transfer(state, i, best, np.bool_(False))
+            _transfer(state, i, best, False)
 
 
 @kernel
@@ -137,7 +137,7 @@ def _quick_transfers(given: _State, start: int, stop: int) -> None:
             state.changed[own] = state.changed[other] = step + n
             state.live[own] = state.live[other] = n + 1
             state.steps[_QUICK_IDLE] = 0
-            _transfer(state, i, other, np.bool_(False))
+            _transfer(state, i, other, False)
 
 
 @kernel
@@ -151,7 +151,7 @@ def _nearest_transfers(given: _State, start: int, stop: int) -> None:
                 best = c
         state.steps[_IDLE] += 1
         if best != state.own[i] and state.rows[state.own[i]] > 1:
-            _transfer(state, i, best, np.bool_(True))
+            _transfer(state, i, best, True)
 
 
 def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, stopping: Stopping, as_r: bool) -> Run:
@@ -161,7 +161,8 @@ def transfer(algorithm: str, table: Table, weights: Weights, initial: Array, sto
     seeds = as_targets(assign_all(passes, initial)[0])
     state = _State(
         table.matrix(), weights.dense(n).weight, as_targets(np.zeros((k, p))), np.zeros(k), np.zeros(k, np.int64),
-        passes.labels, np.empty(n, np.int32), np.full(k, -1), np.full(k, n + 1), np.zeros(3, np.int64), np.empty(seeds.shape[1]),
+        passes.labels, np.empty(n, np.int32), np.full(k, -1), np.full(k, n + 1), np.zeros(3, np.int64),
+        np.empty(seeds.shape[1]),
     )  # fmt: skip
     _begin(state, seeds)
     state.centres[:, :k] /= state.mass

@@ -115,7 +115,7 @@ def _margin(cloud: Cloud, ward: bool, own: int) -> float:
 def _estimate(cloud: Cloud, forest: Forest, rule: Rule, k: int, j: int) -> float:
     """The dissimilarity, right but for rounding."""
     if _bounded(rule.method):
-        forest.status[WORK] += forest.count[k] * forest.count[j] + 8
+        forest.status[WORK] += forest.points[k] * forest.points[j] + 8
         return exact(cloud.replay, forest, rule, k, j)
     points, total = cloud.replay.points, 0.0
     for d in range(points.shape[1]):
@@ -126,7 +126,7 @@ def _estimate(cloud: Cloud, forest: Forest, rule: Rule, k: int, j: int) -> float
 @helper
 def _settle(cloud: Cloud, forest: Forest, rule: Rule, k: int, j: int, estimate: float) -> float:
     """The matrix's own value, where the pair is small enough to replay."""
-    if _bounded(rule.method) or forest.count[k] + forest.count[j] > rule.exact:
+    if _bounded(rule.method) or forest.points[k] + forest.points[j] > rule.exact:
         return estimate
     return exact(cloud.replay, forest, rule, k, j)
 
@@ -194,7 +194,7 @@ def _compact(cloud: Cloud) -> None:
 def _move(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int) -> None:
     """Give ``keep`` the members and centroid of the union."""
     method, points, offset, own = rule.method, cloud.replay.points, cloud.offset, cloud.slot[keep]
-    if forest.count[keep] <= PANEL:
+    if forest.points[keep] <= PANEL:
         join_members(cloud.replay.chain, cloud.replay.head, forest.left, keep, gone)
     size = forest.size[keep]
     share, apart = 0.5 if MCQUITTY <= method <= MEDIAN else forest.size[gone] / size, 0.0
@@ -224,7 +224,7 @@ def absorb(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int, heigh
     if rule.keep_first and not forest.status[CLOSE] and rule.method != MEDIAN and rule.method != CENTROID:
         return 0  # a union is no nearer than its nearer part, so only a cluster with tied neighbours could care
     own, ward, count = cloud.slot[keep], rule.method == WARD, 0
-    _scan(cloud, ward, own, np.int64(0), own)
+    _scan(cloud, ward, own, 0, own)
     margin = _margin(cloud, ward, own)
     for at in range(0, own, WIDE):
         limit = load(cloud.radius, at) + margin

@@ -42,7 +42,7 @@ class Merges(NamedTuple):
 
 class Forest(NamedTuple):
     size: Array  # by name: the frequencies of its points
-    count: Array  # its points
+    points: Array  # how many it has
     inner: Array  # the sum of its inner dissimilarities, for the method "within"
     born: Array  # the number of merges made when it formed
     left: Array  # the stage at which it joined another, or n
@@ -67,7 +67,7 @@ class Forest(NamedTuple):
         born, keep, gone, found, followers = np.zeros((5, n), np.int64)
         inner, height, values = np.zeros((3, n))
         return cls(
-            size=size.copy(), count=np.ones(n, np.int64), inner=inner, born=born, left=np.full(n, n),
+            size=size.copy(), points=np.ones(n, np.int64), inner=inner, born=born, left=np.full(n, n),
             near=np.full(padded(n, 16), -1, np.int32), gap=np.full(leaves, np.inf), stale=np.full(n, FRESH),
             close=np.zeros(n, bool), winners=np.tile(np.arange(leaves), 2), keep=keep, gone=gone, height=height,
             tied=np.zeros(n, bool), status=np.zeros(4, np.int64), found=found, values=values, followers=followers,

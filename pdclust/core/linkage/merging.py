@@ -6,8 +6,8 @@ neighbours, and ``absorb`` makes a merge, once the forest has the new size and c
 
 In R's order a cluster keeps its neighbour against an equally near newcomer, so the time of a search
 can matter. Once any cluster has tied neighbours, searches are therefore made at once, as in R, unless a
-crowd of them is due, which would make the run cubic. When a search that was put off cannot tell R's choice, or a tie involves an inexact value,
-the loop raises the flag DOUBT.
+crowd of them is due, which would make the run cubic. When a search that was put off cannot tell R's
+choice, or a tie involves an inexact value, the loop raises the flag DOUBT.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _absorb = by_first_argument({store: module.absorb for store, module in _STORES.i
 @helper
 def _note_tie(forest: Forest, rule: Rule, k: int, j: int, d: float) -> None:
     """The pair (k, j) ties with another. Zero is exact however it was reached."""
-    if d != 0 and forest.count[k] + forest.count[j] > rule.exact:
+    if d != 0 and forest.points[k] + forest.points[j] > rule.exact:
         forest.status[DOUBT] = 1
 
 
@@ -79,14 +79,14 @@ def start_tournament(winners: Any, gap: Any, prefer_last: bool) -> None:
 @helper
 def _is_tied(store: Any, forest: Forest, rule: Rule, i: int) -> bool:
     """Take cluster i out of the tournament, and say whether another pair is as near as its own."""
-    j, d = np.int64(forest.near[i]), forest.gap[i]
+    j, d = forest.near[i], forest.gap[i]
     forest.gap[i] = np.inf
     replay_matches(forest.winners, forest.gap, rule.prefer_last, i)
     while forest.gap[forest.winners[1]] <= reach(d):
         rival = forest.winners[1]
         if forest.stale[rival] == FRESH:
             _note_tie(forest, rule, i, j, d)
-            _note_tie(forest, rule, rival, np.int64(forest.near[rival]), d)
+            _note_tie(forest, rule, rival, forest.near[rival], d)
             return True
         _refresh(store, forest, rule, rival)
     if forest.close[i]:
@@ -114,7 +114,7 @@ def _attract(forest: Forest, rule: Rule, keep: int, count: int) -> None:
     """Offer the new cluster to the earlier ones that the store reported."""
     for at in range(count):
         k, d = forest.found[at], forest.values[at]
-        near, gap = np.int64(forest.near[k]), forest.gap[k]
+        near, gap = forest.near[k], forest.gap[k]
         close = max(d, gap) <= reach(min(d, gap))
         if close:
             forest.status[CLOSE] = 1
@@ -136,14 +136,14 @@ def merge(given: Any, state: Forest, rule: Rule, stop: int, largest: int) -> Non
         if forest.stale[i] != FRESH:
             _refresh(store, forest, rule, i)
             continue
-        j, d = np.int64(forest.near[i]), forest.gap[i]
-        if j < 0 or forest.count[i] + forest.count[j] > largest:
+        j, d = forest.near[i], forest.gap[i]
+        if j < 0 or forest.points[i] + forest.points[j] > largest:
             return
         keep, gone = (i, j) if rule.keep_first else (j, i)
         forest.tied[stage] = _is_tied(store, forest, rule, i)
         forest.keep[stage], forest.gone[stage], forest.height[stage], forest.left[gone] = keep, gone, d, stage
         forest.size[keep] += forest.size[gone]
-        forest.count[keep] += forest.count[gone]
+        forest.points[keep] += forest.points[gone]
         forest.near[i], forest.near[j], forest.gap[gone], forest.stale[i], forest.stale[j] = (
             -1,
             -1,

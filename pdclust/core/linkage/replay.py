@@ -54,7 +54,7 @@ def _buffers(n: int, p: int) -> tuple[Array, ...]:
 
 @helper
 def _replay(replay: Replay, forest: Forest, rule: Rule, rows: Array, columns: Array) -> None:
-    """Fill the block for two lists of points, each in the order of ``forest.left``. Its last corner holds the clusters."""
+    """Fill the block for two lists of points in the order of ``forest.left``. The clusters end up in its corner."""
     block, mass, left, method = replay.block, replay.mass, forest.left, rule.method
     for b, point in enumerate(columns):
         replay.place[point], mass[1, b] = b, replay.size[point]
@@ -66,7 +66,7 @@ def _replay(replay: Replay, forest: Forest, rule: Rule, rows: Array, columns: Ar
             replay.metric,
             replay.points[point],
             replay.targets,
-            np.int64(0),
+            0,
             len(columns),
             block[a],
             replay.terms,
@@ -137,7 +137,7 @@ def remaining_matrix(replay: Replay, forest: Forest, rule: Rule, stage: int) -> 
     n = len(forest.left)
     names = np.flatnonzero(forest.left == n)
     matrix, panel = empty_matrix(names, n), np.empty(len(names), np.int64)
-    _panels(forest.count[names], panel)
+    _panels(forest.points[names], panel)
     owner = np.arange(n)
     owner[forest.gone[:stage]] = forest.keep[:stage]
     of_point, edges = panel[matrix.slot[roots(owner)]], np.arange(panel[-1] + 2)

@@ -58,7 +58,7 @@ def _least(values: Array, start: int, stop: int) -> float:
 def _offer(prim: _Prim, metric: Metric, edges: Array, start: int) -> None:
     """Measure a stride of points from the newest point of the tree."""
     best, parent, strip, newest = prim.best, prim.parent, prim.strip, prim.state[2]
-    measure(metric, prim.points[newest], prim.targets, start, np.int64(STRIDE), strip, prim.terms)
+    measure(metric, prim.points[newest], prim.targets, start, STRIDE, strip, prim.terms)
     for at in range(start, start + STRIDE, LANES):
         d, old = load(strip, at - start), load(best, at)
         ties = bits((d <= old * _ROUNDING) & (old <= d * _ROUNDING))
@@ -80,7 +80,7 @@ def _offer(prim: _Prim, metric: Metric, edges: Array, start: int) -> None:
 def _choose(prim: _Prim, edges: Array) -> int:
     """The slot of the lowest point nearest to the tree. The edges of all that are as near are recorded."""
     best, strides, chosen = prim.best, -(-prim.state[0] // STRIDE), -1
-    least = _least(prim.lows, np.int64(0), strides)
+    least = _least(prim.lows, 0, strides)
     for group in range(0, strides, LANES):
         groups = bits(load(prim.lows, group) <= least * _ROUNDING)
         while groups:

@@ -17,7 +17,7 @@ class Schedule(NamedTuple):
     """By stage. Stages count from 1 here, and 0 is a single point or, for ``next``, the root."""
 
     formed: Array  # stages × 2: the stage that formed each side
-    count: Array  # stages × 2: the points on each side
+    points: Array  # stages × 2: the points on each side
     size: Array  # stages × 2: their frequencies
     next: Array
     holds_first: Array  # the cluster contains the first merge
@@ -29,7 +29,7 @@ def _schedule(first: Array, second: Array, latest: Array, count: Array, size: Ar
         out.holds_first[stage] = stage == 0
         for side in range(2):
             k = second[stage] if side else first[stage]
-            out.formed[stage, side], out.count[stage, side], out.size[stage, side] = (
+            out.formed[stage, side], out.points[stage, side], out.size[stage, side] = (
                 latest[k],
                 count[k],
                 size[k],
@@ -90,7 +90,7 @@ def leaves(merges: Merges, plan: Schedule, order: str) -> tuple[Array, Array]:
     """The points from left to right, and the stage (from 0) that joins each with the next."""
     n = len(merges.first) + 1
     position, boundary, points = np.zeros(n, np.int64), np.empty(n - 1, np.int64), np.empty(n, np.int64)
-    _lay_out(merges.first, merges.second, plan.count, sides(plan, order), position, boundary)
+    _lay_out(merges.first, merges.second, plan.points, sides(plan, order), position, boundary)
     points[position] = np.arange(n)
     return points, boundary
 
@@ -104,7 +104,7 @@ def _join_runs(name: Array, boundaries: Array, far: Array, first: Array, second:
 
 
 def from_banner(order: Array, height: Array, tied: Array) -> Merges:
-    """The tree in which neighbours in ``order`` join at ``height``. Of equals the last goes first, as in R's cluster package."""
+    """The tree in which neighbours in ``order`` join at ``height``. Of equals the last goes first, as in R."""
     boundaries = len(height) - 1 - np.argsort(height[::-1], kind="stable")
     first, second = np.empty((2, len(height)), np.int64)
     _join_runs(order.copy(), boundaries, np.arange(len(order)), first, second)

@@ -82,7 +82,7 @@ def _dot(a: Array, b: Array, width: int) -> float:
 
 @helper
 def _orthonormalize(solver: Solver, count: int, width: int) -> float:
-    """Make row ``count`` of the basis a unit vector orthogonal to those before it. Returns its length before scaling."""
+    """Make row ``count`` of the basis orthonormal to those before it. Returns its length before scaling."""
     w = solver.basis[count * width :]
     for _ in range(2):
         for i in range(count):
@@ -131,7 +131,7 @@ def _top_of_tridiagonal(solver: Solver, size: int, above: float) -> float:
 
 @kernel
 def leading(solver: Solver, m: int, tolerance: float, deflate: bool) -> float:
-    """The greatest eigenvalue of the loaded submatrix, starting near ``solver.vector`` and leaving its eigenvector there.
+    """The loaded submatrix's greatest eigenvalue. ``solver.vector`` gives the start, and gets the eigenvector.
 
     With ``deflate``, that vector is the first eigenvector, and the answer is the second.
     """

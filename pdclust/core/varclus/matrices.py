@@ -16,7 +16,7 @@ def to_correlations(covariance: Array) -> Array:
 
 
 def repaired(correlation: Array) -> tuple[Array, float]:
-    """The matrix with negative eigenvalues set to 0 and its diagonal restored, and the least eigenvalue if one was negative.
+    """The matrix with negative eigenvalues set to 0 and its diagonal restored; and the most negative one, or 0.
 
     Pairwise correlations come from different rows, so together they can be impossible, and give an R² above 1.
     """

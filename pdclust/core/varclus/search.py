@@ -48,7 +48,7 @@ def _explained(solver: Solver, state: Clusters, c: int, j: int, keep: bool) -> f
     for at in range(m):
         solver.vector[at] = 0.0 if state.members[at] == j else state.vector[state.members[at]]
     load_submatrix(solver, state.members[:m])
-    value = leading(solver, m, ROUGH, np.bool_(False))
+    value = leading(solver, m, ROUGH, False)
     for at in range(m if keep else 0):
         state.vector[state.members[at]] = solver.vector[at]
     return value
@@ -61,14 +61,14 @@ def _loss(solver: Solver, state: Clusters, j: int) -> float:
         m, total = state.sizes[own], state.explained[own]
         return total - (total * m - 2 * state.links[own] + solver.matrix[j, j]) / (m - 1)
     if state.priced[j] < state.changed[own]:
-        state.loss[j] = state.explained[own] - _explained(solver, state, own, j, np.bool_(False))
+        state.loss[j] = state.explained[own] - _explained(solver, state, own, j, False)
         state.priced[j] = state.clock[0]
     return state.loss[j]
 
 
 @helper
 def _least_loss(state: Clusters, j: int, variance: float) -> float:
-    """A lower bound. The variable's weight on the other eigenvalues does most harm if split between 0 and the second."""
+    """A lower bound: at worst, the variable's weight on the other eigenvalues is split between 0 and the second."""
     first, second, share = state.explained[state.labels[j]], state.second[state.labels[j]], state.vector[j] ** 2
     high = min(1 - share, max(variance - share * first, 0.0) / second) if second > 0 else 0.0
     loss = 0.0
@@ -113,7 +113,7 @@ def search(given: Solver, clusters: Clusters, scope: Array, start: int, stop: in
             if state.centroid:
                 gain = (explained[c] * sizes[c] + 2 * links[c] + variance) / (sizes[c] + 1) - explained[c]
             elif priced and _may_gain(state, c, variance, max(best, 0.0) + margin):
-                gain = _explained(solver, state, c, j, np.bool_(False)) - explained[c]
+                gain = _explained(solver, state, c, j, False) - explained[c]
             else:
                 continue
             if gain > best + margin:
@@ -121,8 +121,8 @@ def search(given: Solver, clusters: Clusters, scope: Array, start: int, stop: in
         state.tried[j] = state.clock[0]
         if target >= 0:
             if not state.centroid:
-                _explained(solver, state, own, j, np.bool_(True))
-                _explained(solver, state, target, j, np.bool_(True))
+                _explained(solver, state, own, j, True)
+                _explained(solver, state, target, j, True)
                 half, across = (
                     (state.second[target] - variance) / 2,
                     links[target] * (1 + _SLACK) - state.along[target] ** 2,

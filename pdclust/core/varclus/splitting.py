@@ -149,7 +149,7 @@ class _Solution:
     def _stale(self, stamps: Array) -> list[tuple[int, Array]]:
         due = np.flatnonzero(stamps[: self.k] < self.state.changed[: self.k])
         stamps[due] = self.state.clock[0]
-        return [(c, np.flatnonzero(self.labels == c)) for c in due]
+        return [(c, np.flatnonzero(self.labels == c)) for c in due.tolist()]
 
     def refit(self) -> None:
         state = self.state
