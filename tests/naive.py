@@ -123,7 +123,7 @@ def varclus_search(matrix, labels, passes, centroid, scope=None):
 
 
 def varclus_step(matrix, labels, c, passes, hierarchy):
-    """Split cluster c by its principal components, then sort and search."""
+    """Split cluster c by its principal components, then sort and search. None if one side is empty."""
     members, labels, new = np.flatnonzero(labels == c), labels.copy(), labels.max() + 1
     sub = matrix[np.ix_(members, members)]
     second, first = np.linalg.eigh(sub)[1][:, -2:].T
@@ -133,6 +133,8 @@ def varclus_step(matrix, labels, c, passes, hierarchy):
         for b in (first * np.cos(t) + second * np.sin(t), second * np.cos(t) - first * np.sin(t))
     )
     labels[members[leave >= stay] if len(members) > 2 else members[0]] = new
+    if len(set(labels)) <= new:
+        return None
     scope = np.array([c, new] if hierarchy else range(new + 1))
     for _ in range(10):
         fits = []

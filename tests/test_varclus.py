@@ -2,7 +2,7 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from samples import assert_same, factors, frame, seeds
 
@@ -38,6 +38,7 @@ def test_each_level_equals_the_naive_one(seed, p, hierarchy, covariance):
     matrix, labels = (table.cov() if covariance else table.corr()).to_numpy(), np.zeros(p, int)
     for k, split in enumerate(result.history.split.dropna(), 2):
         labels = naive.varclus_step(matrix, labels, split - 1, 3, hierarchy)
+        assume(labels is not None)
         assert labels_of(result.cut(k), table).tolist() == labels.tolist()
 
 

@@ -17,7 +17,7 @@ from ..core.moments import PairMoments
 from ..core.pool import running
 from ..errors import InputError, UnavailableError
 from .rows import Part, Plan, Rows
-from .source import MomentKind, Source, is_dask, merge_moments, moments_of
+from .source import Merge, MomentKind, Source, is_dask, merge_moments, moments_of
 from .survey import Survey
 
 R = TypeVar("R")
@@ -161,7 +161,9 @@ class DaskSource(Source):
 
     def fold(
         self,
-        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
+        function: Callable[[Rows], Any],
+        merge: Merge,
+        then: Callable[[Any], Any] | None = None,
     ) -> Any:
         return _reduce(self._map(function), merge, then)
 

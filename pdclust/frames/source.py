@@ -108,7 +108,9 @@ class Source(ABC):
     @abstractmethod
     def fold(
         self,
-        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
+        function: Callable[[Rows], Any],
+        merge: Merge,
+        then: Callable[[Any], Any] | None = None,
     ) -> Any:
         """The function of each partition, merged in order. ``then`` works on the outcome where it lies."""
 
@@ -152,7 +154,9 @@ class FrameSource(Source):
 
     def fold(
         self,
-        function: Callable[[Rows], Any], merge: Merge, then: Callable[[Any], Any] | None = None,
+        function: Callable[[Rows], Any],
+        merge: Merge,
+        then: Callable[[Any], Any] | None = None,
     ) -> Any:
         return then(function(self.rows)) if then else function(self.rows)
 
