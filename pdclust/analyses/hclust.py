@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,23 +11,20 @@ import pandas as pd
 
 from ..conventions import ConventionName, lookup
 from ..core.arrays import Array, ratio
-from ..core.distances import Given, Space
 from ..core.linkage import tree as trees
 from ..core.linkage.forest import TIE
 from ..core.partition import cubic_criterion, pseudo_f
-from ..core.varclus.matrices import to_correlations
-from ..errors import InputError, OptionError, UnavailableError
+from ..errors import OptionError, UnavailableError
 from ..frames.columns import Columns, as_list
-from ..frames.matrix import read_matrix
 from ..frames.roles import Role
-from ..frames.scaling import Scaling, Standardize, fit_scaling
-from ..frames.source import FrameSource, ItemSource, Source, is_dask, open_source
+from ..frames.scaling import Standardize, fit_scaling
+from ..frames.source import FrameSource, Source, is_dask, open_source
 from ..options import choice, number, whole
-from . import measures
-from .measures import CORRELATIONS, Measure, MetricLike, column_space, fit_measure, row_space
+from .items import of_columns, of_matrix, of_rows
+from .measures import CORRELATIONS, MetricLike, fit_measure
 from .partition import Partition, PartitionResult, box_sides, constant, in_space
 from .result import Fit, Result, analysis, counts, frame_of, input_tables, numbers, role_names, table
-from .trees import FLEXIBLE, METHODS, Items, Linkage, Tree
+from .trees import FLEXIBLE, METHODS, Linkage, Tree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +65,8 @@ class HclustResult(PartitionResult):
     """One row for each merge: stage, cluster1, cluster2, height, n, first1, first2, next_stage, tied."""
 
     _title = "Hierarchical clustering"
-    _reading = "The agglomeration schedule. A jump in height suggests stopping at the stage before it."
+    _heading = "Agglomeration schedule"
+    _reading = "Each merge in turn. A jump in height suggests stopping at the stage before it."
     _report = (
         "result",
         "history",
@@ -223,53 +220,6 @@ class HclustResult(PartitionResult):
         return tree_plots.history(self.history, ax)
 
 
-def _from_matrix(
-    frame: Any, kind: str, metric: Any, columns: Columns, exclude: Columns, **row_options: Any
-) -> tuple[Items, Any]:
-    given = read_matrix(frame, kind, columns, exclude, metric=metric if kind == "distance" else None, **row_options)
-    space = euclidean = Given(given.values)
-    if kind != "distance":
-        metric = choice("metric", "correlation" if metric is None else metric, CORRELATIONS)
-        if not given.values.diagonal().all():
-            raise InputError(f"{given.names[int(given.values.diagonal().argmin())]!r} has no variance. exclude= it.")
-        space = euclidean = measures.from_similarity(to_correlations(given.values), metric)
-    return Items(ItemSource(given.names, frame.index.name), space, partial(constant, euclidean)), metric
-
-
-def _of_rows(source: FrameSource, scaling: Scaling, measure: Measure | None, function: Any) -> Items:
-    euclidean = partial(row_space, Measure(), scaling, source.gappy, source.rows)
-    space = (
-        row_space(measure, scaling, source.gappy, source.rows)
-        if measure
-        else measures.by_function(function, euclidean().values)
-    )
-    return Items(source, space, euclidean, scaling, measure)
-
-
-def _describe(function: Any) -> Any:
-    return f"function {getattr(function, '__name__', '')}".strip()
-
-
-def _some_columns(space: Callable[[], Space], kept: Array) -> Space:
-    return space().take(kept)
-
-
-def _of_columns(source: Source, scaling: Scaling, measure: Measure | None, function: Any, skipped: list[Any]) -> Items:
-    if measure is None:
-        rows = source.local("A metric function", "Use a named metric.")
-        space = measures.by_function(
-            function,
-            np.repeat(scaling.of(rows.table).block(), rows.weights.dense(rows.table.n).freq.astype(int), 1),
-        )
-    else:
-        space = column_space(measure, scaling, source)
-    undefined = measures.undefined_items(space, source.names)
-    skipped += [(source.names[j], "constant") for j in undefined]
-    kept = np.delete(np.arange(len(source.names)), undefined)
-    euclidean = partial(_some_columns, partial(column_space, Measure(), scaling, source), kept)
-    return Items(ItemSource([source.names[j] for j in kept], "variable"), space.take(kept), euclidean)
-
-
 @analysis
 def hclust(
     frame: pd.DataFrame,
@@ -323,9 +273,7 @@ def hclust(
         None,
         "data",
     ):
-        items, metric = _from_matrix(
-            frame, str(matrix), metric, columns, exclude, freq=freq, standardize=standardize, p=p
-        )
+        items, chosen = of_matrix(frame, str(matrix), metric, columns, exclude, freq=freq, standardize=standardize, p=p)
         names, freq = items.labels.tolist(), None
         tables = input_tables(items.source) if matrix == "distance" else {"_counts": None, "_skipped": []}
     else:
@@ -333,24 +281,20 @@ def hclust(
             raise UnavailableError(
                 "A tree of rows needs them all in one place. Use kmeans on the Dask frame, or .compute() a sample."
             )
-        chosen: Any = rules.metric if metric is None else metric
+        chosen = rules.metric if metric is None else metric
         first: Any = ("pairwise" if missing == "pairwise" else "pooled") if chosen in CORRELATIONS else None
         source = open_source(frame, convention_rules, columns, exclude, missing, matrix, first, freq=freq)
         scaling, tables = fit_scaling(source, standardize), input_tables(source)
         measure = None if callable(chosen) else fit_measure(chosen, p, source, scaling)
         if axis == "rows" and isinstance(source, FrameSource):
-            items = _of_rows(source, scaling, measure, chosen)
+            items = of_rows(source, scaling, measure, chosen)
         else:
-            items = _of_columns(source, scaling, measure, chosen, tables["_skipped"])
-        names, freq, metric = (
-            source.names,
-            role_names(source)["freq"],
-            chosen if measure else _describe(chosen),
-        )
-    tree = Tree.grow(items, Linkage(name, beta or 0.0, rules, metric == "sqeuclidean", insist=convention is not None))
+            items = of_columns(source, scaling, measure, chosen, tables["_skipped"])
+        names, freq, chosen = source.names, role_names(source)["freq"], chosen if measure else "function"
+    tree = Tree.grow(items, Linkage(name, beta or 0.0, rules, chosen == "sqeuclidean", insist=convention is not None))
     settings = {
-        "columns": names, "method": name, "metric": metric, "axis": axis, "n_clusters": None, "beta": beta,
-        "p": 2.0 if p is None and metric == "minkowski" else p, "standardize": standardize,
+        "columns": names, "method": name, "metric": chosen, "axis": axis, "n_clusters": None, "beta": beta,
+        "p": 2.0 if p is None and chosen == "minkowski" else p, "standardize": standardize,
         "exclude": as_list(exclude, frame.columns), "missing": missing, "freq": freq, "matrix": matrix,
         "convention": convention, "ties": rules.ties if tree.built.exact else "lowest row, by centroids",
         "route": tree.built.route,

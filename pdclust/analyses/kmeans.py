@@ -47,7 +47,8 @@ class KMeansResult(PartitionResult):
     """The centres, cluster × variable, in the input's units."""
 
     _title = "k-means"
-    _reading = "The final centres: the mean of each variable in each cluster, in the input's units."
+    _heading = "Final centers"
+    _reading = "The mean of each variable in each cluster, in the input's units."
     _report = ("initial_centers", "iterations", "result", "clusters", "stds", "distances", "anova", "quality")
     _unsaved = ("initial_centers", "quality")  # starting centres are often data rows
 

@@ -56,6 +56,7 @@ class LdaResult(Result):
     """One row for each function: function, eigenvalue, proportion, cumulative, canonical_r, wilks, chi2, df, p."""
 
     _title = "Discriminant analysis"
+    _heading = "Canonical discriminant functions"
     _reading = "Each function's share of the separation. Its p tests whether it and those after it separate the groups."
     _report = (
         "groups", "means", "stds", "univariate", "pooled_correlations", "box_m", "distances", "multivariate", "result",

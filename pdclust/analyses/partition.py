@@ -132,6 +132,7 @@ class PartitionResult(Result):
     """One row for each cluster: cluster, n, within_ss, rms_std, max_distance, nearest, nearest_distance."""
 
     _title = "Partition"
+    _heading = "Clusters"
     _reading = "Each cluster's size and spread, and the cluster whose centre is nearest."
     _report: ClassVar[tuple[str, ...]] = ("result", "centers", "stds", "distances", "anova", "quality")
     _unsaved: ClassVar[tuple[str, ...]] = ("quality",)

@@ -8,6 +8,7 @@ import html
 import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, Self, TypeVar
 
@@ -23,7 +24,7 @@ from ..frames.source import Source, require_frame, snapshot
 from ..options import listing, spelled_out, suggestion
 
 if TYPE_CHECKING:
-    from ..display.report import Report
+    from ..display.report import Report, Section
     from ..parity.r import Job
 
 P = ParamSpec("P")
@@ -126,7 +127,8 @@ class Result(pd.DataFrame):
     _metadata: ClassVar[list[str]] = ["_fit"]
     _fit: Fit
     _title: ClassVar[str]
-    _reading: ClassVar[str]  # how to read the main table
+    _heading: ClassVar[str]  # of the main table
+    _reading: ClassVar[str]  # how to read it
     _report: ClassVar[tuple[str, ...]]  # the tables of the summary, in order; a saved model keeps them too
     _unsaved: ClassVar[tuple[str, ...]] = ()  # but not these
     _pictures: ClassVar[tuple[str, ...]] = ()
@@ -250,27 +252,28 @@ class Result(pd.DataFrame):
         with self._running():
             return source.per_row(functools.partial(_with_columns, extra, names))
 
-    def _sections(self) -> list[tuple[str, str, pd.DataFrame]]:
-        """The name, reading and contents of each table of the report that this result has."""
+    def _section(self, name: str) -> Section:
+        from ..display.report import Section
+
+        if name == "result":
+            return Section(name, self._reading, self._main, self._heading)
+        value, reading = getattr(self, name), getattr(type(self), name).__doc__.splitlines()[0]
+        return Section(name, reading, value if isinstance(value, pd.DataFrame) else pd.DataFrame({name: [value]}))
+
+    def _sections(self) -> list[Section]:
+        """The tables of the report that this result has."""
         sections = []
         for name in self._report:
-            try:
-                value = self._main if name == "result" else getattr(self, name)
-            except UnavailableError:
-                continue
-            reading = self._reading if name == "result" else getattr(type(self), name).__doc__.splitlines()[0]
-            sections.append(
-                (name, reading, value if isinstance(value, pd.DataFrame) else pd.DataFrame({name: [value]}))
-            )
+            with suppress(UnavailableError):
+                sections.append(self._section(name))
         return sections
 
     def summary(self) -> Report:
         """The whole analysis. It prints as text, shows as HTML in a notebook, and has ``to_html`` and ``to_excel``."""
-        from ..display.report import Report, Section
+        from ..display.report import Report
 
-        shared = [(name, str(getattr(Result, name).__doc__), getattr(self, name)) for name in ("row_counts", "skipped")]
-        sections = [Section(*section) for section in [*(s for s in shared if len(s[2])), *self._sections()]]
-        return Report(self._title, self._notes(), sections, self.settings, self._plots())
+        about_input = [section for section in map(self._section, ("row_counts", "skipped")) if len(section.table)]
+        return Report(self._title, self._notes(), about_input + self._sections(), self.settings, self._plots())
 
     def _plots(self) -> list[Callable[..., Any]]:
         return [getattr(self, name) for name in self._pictures]

@@ -28,6 +28,7 @@ from .result import Fit, Names, Result, analysis, counts, frame_of, table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ..display.report import Section
     from ..parity.r import Job
 
 _FLATTERED = (
@@ -97,6 +98,7 @@ class StepwiseResult(Result):
     """One row for each step: the variable that entered or left, its test, and the model's test afterwards."""
 
     _title = "Stepwise discriminant analysis"
+    _heading = "Steps"
     _reading = (
         "What entered or left at each step. The variables were chosen for their F, so these p values are too small."
     )
@@ -163,9 +165,9 @@ class StepwiseResult(Result):
         """The input with the final model's ``predicted`` group and scores."""
         return self.lda.augment(name)
 
-    def _sections(self) -> list[tuple[str, str, pd.DataFrame]]:
+    def _sections(self) -> list[Section]:
         later = self.lda._sections() if self.selected else []
-        return [*super()._sections(), *((f"lda.{name}", reading, values) for name, reading, values in later)]
+        return [*super()._sections(), *(section._replace(name=f"lda.{section.name}") for section in later)]
 
     def _plots(self) -> list[Any]:
         return [self.plot_steps, *self.lda._plots()] if self.selected else []

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..conventions import Trees
 from ..core.arrays import Array, ratio
@@ -18,9 +16,7 @@ from ..core.linkage.forest import Merges
 from ..core.linkage.matrix import NoDistanceError, reserve_matrix
 from ..core.linkage.routes import Built, build
 from ..errors import InputError
-from ..frames.scaling import Scaling
-from ..frames.source import FrameSource
-from .measures import Measure
+from .items import Items
 
 METHODS = {
     "single": updates.SINGLE,
@@ -40,26 +36,6 @@ METHODS = {
 }
 FLEXIBLE = ("flexible", "flexible_average")
 _REPEATING = (*FLEXIBLE, "pairwise_median", "diana")  # these have no formula for frequencies
-
-
-@dataclass(frozen=True)
-class Items:
-    """The rows or columns to cluster."""
-
-    source: FrameSource
-    space: Space
-    euclidean: Callable[[], Space]  # the distances behind sums of squares
-    scaling: Scaling | None = None  # None where the items have no coordinates
-    measure: Measure | None = None
-
-    @cached_property
-    def size(self) -> Array:
-        return self.source.rows.weights.dense(len(self.space)).freq
-
-    @cached_property
-    def labels(self) -> pd.Index:
-        index, table = self.source.frame.index.to_flat_index(), self.source.rows.table
-        return (index if table.n == len(index) else index.take(table.rows)).rename(None)
 
 
 class Linkage(NamedTuple):

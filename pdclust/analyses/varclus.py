@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..conventions import ConventionName, lookup
-from ..core.arrays import Array, ratio
-from ..core.moments import is_flat
-from ..core.varclus.matrices import partial_out, repaired, to_correlations
+from ..core.arrays import Array
+from ..core.varclus.matrices import to_correlations
 from ..core.varclus.splitting import (
     Level,
     Settings,
@@ -31,6 +30,7 @@ from ..frames.source import Source, open_source
 from ..options import choice, flag, listing, number, whole
 from .result import Fit, Names, Result, analysis, frame_of, input_tables, numbers, role_names, table
 from .scorers import Components, on_new_rows, per_row_frame
+from .variables import Variables, covariances, initial_groups, prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,22 +39,9 @@ Initial: TypeAlias = Literal["random"] | Mapping[Hashable, Hashable] | pd.Series
 
 
 @dataclass(frozen=True)
-class _Variables:
-    """The matrix that is clustered, and how its variables come from the columns."""
-
-    names: list[Hashable]
-    matrix: Array
-    mean: Array | None  # of the names and then the partialled columns; None for matrix input
-    std: Array
-    partialled: list[Hashable]
-    slopes: Array  # of the standardized columns on the standardized partialled ones
-    residual_std: Array
-
-
-@dataclass(frozen=True)
 class _State:
     source: Source | None
-    variables: _Variables
+    variables: Variables
     levels: list[Level]
     splits: list[int]
     at: int
@@ -85,6 +72,7 @@ class VarclusResult(Result):
     """One row for each variable: variable, cluster, r2_own, r2_next, next_cluster, ratio."""
 
     _title = "Variable clustering"
+    _heading = "Variables by cluster"
     _reading = "A variable fits its cluster well when r2_own is high, r2_next is low, and so the ratio is near 0."
     _report = ("clusters", "result", "scoring", "structure", "correlations", "history")
     _pictures = ("plot_history", "plot_structure", "plot_dendrogram")
@@ -262,86 +250,6 @@ class VarclusResult(Result):
         return variable_plots.history(self.history, ax)
 
 
-def _covariances(source: Source, notes: list[str]) -> tuple[Array, Array, Array]:
-    """The covariance matrix, the means, and which variables are constant."""
-    if source.count <= 1:
-        raise InputError(f"varclus needs at least two rows, but has {source.count:g}.")
-    if source.plan.missing != "pairwise":
-        found = source.moments("pooled")
-        flat = is_flat(found.within.diagonal(), found.mean[0], found.weight[0])
-        return found.within / (source.count - 1), found.mean[0], flat
-    found = source.moments("pairwise")
-    correlation = found.correlation
-    flat = np.isnan(correlation.diagonal())
-    correlation[flat], correlation[:, flat] = 0, 0
-    if np.isnan(correlation).any():
-        a, b = (source.names[j] for j in np.argwhere(np.isnan(correlation))[0])
-        raise InputError(
-            f"{a!r} and {b!r} share too few rows, or do not vary on them, to have a correlation. exclude= one."
-        )
-    np.fill_diagonal(correlation, 1)
-    correlation, least = repaired(correlation)
-    if least:
-        notes.append(
-            f"The pairwise correlations had a negative eigenvalue ({least:.3g}); such eigenvalues were set to 0."
-        )
-    std = np.sqrt(ratio(found.squares.diagonal(), np.where(flat, np.inf, found.count.diagonal() - 1)))
-    if not np.isfinite(std).all():
-        raise InputError(
-            f"The weights of {source.names[int(np.isfinite(std).argmin())]!r} add up to 1 or less. Scale them up."
-        )
-    return correlation * std * std[:, None], found.mean.diagonal(), flat
-
-
-def _variables(
-    names: list[Hashable],
-    matrix: Array,
-    mean: Array | None,
-    flat: Array,
-    partialled: list[Hashable],
-    covariance: bool,
-    skipped: list[tuple[Hashable, str]],
-) -> _Variables:
-    removed = np.array([name in partialled for name in names])
-    skipped += [(names[j], "constant") for j in np.flatnonzero(flat)]
-    kept, removed = np.flatnonzero(~flat & ~removed), np.flatnonzero(~flat & removed)
-    used = np.concatenate([kept, removed])
-    std = np.sqrt(matrix.diagonal()[used])
-    matrix = to_correlations(matrix if len(kept) == len(names) else matrix[np.ix_(used, used)])
-    slopes, residual_std = np.empty((len(kept), 0)), np.ones(len(kept))
-    if len(removed):
-        matrix, slopes = partial_out(matrix, np.arange(len(kept)), np.arange(len(kept), len(used)))
-        varies = matrix.diagonal() > 1e-10
-        skipped += [(names[j], "fully explained by the partial variables") for j in kept[~varies]]
-        std, slopes, kept = std[np.append(varies, np.ones(len(removed), bool))], slopes[varies], kept[varies]
-        residual_std = np.sqrt(matrix.diagonal()[varies])
-        matrix = to_correlations(matrix[np.ix_(varies, varies)])
-    if not len(kept):
-        raise InputError(f"No variable is left to cluster: {', '.join(f'{n!r} is {why}' for n, why in skipped[:6])}.")
-    if covariance:
-        matrix *= np.outer(*[std[: len(kept)] * residual_std] * 2)
-    mean = None if mean is None else mean[np.concatenate([kept, removed])]
-    return _Variables([names[j] for j in kept], matrix, mean, std, [names[j] for j in removed], slopes, residual_std)
-
-
-def _initial_groups(initial: Any, names: list[Hashable], skipped: set[Hashable]) -> list[list[int]]:
-    known = {name: j for j, name in enumerate(names)}
-    if isinstance(initial, Mapping | pd.Series):
-        members: dict[Hashable, list[Hashable]] = {}
-        for name, label in initial.items():
-            members.setdefault(label, []).append(name)
-        initial = [members[label] for label in pd.Index(list(members)).dropna().sort_values(key=_sortable)]
-    groups = [[n for n in as_list(group, known) if n not in skipped] for group in as_list(initial, known)]
-    locate([name for group in groups for name in group], known, "initial")
-    if not any(groups):
-        raise OptionError("initial names no variable. Give seed variables, lists of variables, or a mapping to groups.")
-    return [[known[name] for name in group] for group in groups if group]
-
-
-def _sortable(labels: pd.Index) -> pd.Index:
-    return labels.astype(str) if labels.dtype == object else labels
-
-
 def _stopping(
     max_eigen: Any, proportion: Any, limited: bool, centroid: bool, unit: float
 ) -> tuple[float | None, float | None]:
@@ -413,7 +321,7 @@ def varclus(
         kind: Any = "pairwise" if missing == "pairwise" else "pooled"
         source = open_source(frame, rules, wanted, exclude, missing, matrix, kind, weights=weights, freq=freq)
         names, tables, roles = source.names, input_tables(source), role_names(source)
-        values, mean, flat = _covariances(source, notes)
+        values, mean, flat = covariances(source, notes)
     else:
         given = read_matrix(frame, str(matrix), wanted, exclude, weights=weights, freq=freq)
         names, values, flat, roles = (
@@ -427,7 +335,7 @@ def varclus(
             raise OptionError("covariance=True needs variances, which a correlation matrix does not hold.")
     if absent := [name for name in partialled if name not in names]:
         raise InputError(f"partial: column {absent[0]!r} holds no numbers, or has another role.")
-    variables = _variables(names, values, mean, flat, partialled, flag("covariance", covariance), tables["_skipped"])
+    variables = prepare(names, values, mean, flat, partialled, flag("covariance", covariance), tables["_skipped"])
     p, clustered = len(variables.names), variables.matrix
 
     most = p if max_clusters is None else min(whole("max_clusters", max_clusters), p)
@@ -437,7 +345,7 @@ def varclus(
         choice("initial", initial, ["random"])
         labels = np.random.default_rng(whole("random_state", random_state, 0)).permutation(p) % least
     elif initial is not None:
-        groups = _initial_groups(initial, variables.names, {name for name, _ in tables["_skipped"]})
+        groups = initial_groups(initial, variables.names, {name for name, _ in tables["_skipped"]})
         if len(groups) > most or min_clusters not in (None, len(groups)):
             raise OptionError(
                 f"initial gives {len(groups)} clusters, which disagrees with min_clusters or max_clusters."

@@ -17,12 +17,14 @@ import numpy as np
 import pandas as pd
 from wcwidth import wcswidth
 
+from ..core.arrays import Array
 from ..errors import UnavailableError
 from ..options import extra
 
 MOST_COLUMNS = 40
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576 - 3, 16_384
 _P_VALUES = ("p", "wilks_p", "chi2_p")
+_TITLES = {"anova": "ANOVA", "stds": "Standard deviations", "box_m": "Box's M"}
 _STYLE = """
 .pdclust{font:14px/1.45 system-ui,sans-serif;max-width:75rem;margin:0 auto;padding:0 1rem 2rem}
 .pdclust h1{font-size:1.6em;margin:1em 0 .4em}.pdclust h2{font-size:1.15em;margin:1.7em 0 .1em}
@@ -40,13 +42,12 @@ class Section(NamedTuple):
     name: str
     reading: str
     table: pd.DataFrame
+    heading: str = ""
 
     @property
     def title(self) -> str:
-        words = (
-            self.name.rpartition(".")[2].replace("cv_", "leave-one-out ").replace("_", " ").replace("box m", "Box's M")
-        )
-        return {"anova": "ANOVA", "stds": "Standard deviations"}.get(words, words[0].upper() + words[1:])
+        name = self.name.rpartition(".")[2]
+        return self.heading or _TITLES.get(name) or name.replace("cv_", "leave-one-out ").replace("_", " ").capitalize()
 
     def columns(self) -> list[tuple[str, pd.Series]]:
         """The header and values of each column; a named index comes first."""
@@ -55,26 +56,26 @@ class Section(NamedTuple):
         return index + [(str(name), values) for name, values in table.items()]
 
 
+def _number_format(numbers: Array, statistic: bool) -> str:
+    """One number of decimals for a column. The user's variables differ in scale, so their smallest counts too."""
+    sizes = np.abs(numbers[np.isfinite(numbers)])
+    largest = sizes.max(initial=0) or 1
+    smallest = largest if statistic else sizes[sizes > 1e-10 * largest].min(initial=largest)
+    places = max(int(np.clip(5 - np.log10(largest), 2, 4)), 1 - int(np.floor(np.log10(smallest))))
+    if places > 8 or largest >= 1e12:
+        return ".5g"
+    return ".0f" if largest > 1 and not (sizes % 1).any() else f"z.{places}f"
+
+
 def _cells(name: str, values: pd.Series, statistic: bool) -> list[str]:
-    """A column as text, its numbers to one number of decimals."""
+    """A column as text. ``statistic`` says that its name is ours, not the user's."""
     if values.dtype.kind != "f":
         return [
-            "" if pd.api.types.is_scalar(v) and pd.isna(v) else f"{v:.10g}" if isinstance(v, float) else str(v)
-            for v in values
+            "" if absent else f"{v:.10g}" if isinstance(v, float) else str(v)
+            for v, absent in zip(values, values.isna())
         ]
-    numbers = values.to_numpy(float, na_value=np.nan)
-    finite = np.abs(numbers[np.isfinite(numbers)])
-    largest, probability = finite.max(initial=0), statistic and name in _P_VALUES
-    places = (
-        0
-        if not (finite % 1).any() and largest > 1
-        else int(
-            np.clip(5 - np.log10(largest or 1), 2, 4)
-            if largest >= 0.01 or not largest
-            else 3 - np.floor(np.log10(largest))
-        )
-    )
-    form = ".4f" if probability else ".4g" if places > 8 or largest >= 1e12 else f"z.{places}f"
+    numbers, probability = values.to_numpy(float, na_value=np.nan), statistic and name in _P_VALUES
+    form = ".4f" if probability else _number_format(numbers, statistic)
     return ["" if np.isnan(x) else "<.0001" if probability and x < 1e-4 else format(x, form) for x in numbers]
 
 
@@ -163,7 +164,6 @@ class Report:
         parts = [
             f"<h1>{html.escape(self.title)}</h1>",
             *(f"<p>{html.escape(note)}</p>" for note in self.notes),
-            *self._pictures(),
         ]
         for section, reading, columns in self._grids():
             head = "".join(cell("th", name, left) for name, _, left in columns)
@@ -176,7 +176,7 @@ class Report:
             )
         return (
             f'<style>{_STYLE}</style><div class="pdclust tex2jax_ignore mathjax_ignore">\n'
-            + "\n".join(parts)
+            + "\n".join([*parts[:-1], *self._pictures(), parts[-1]])  # the settings come last
             + "</div>"
         )
 
