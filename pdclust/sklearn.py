@@ -45,7 +45,7 @@ class _Estimator(BaseEstimator):
     def _analyse_groups(self, function: Any, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, ensure_min_samples=2)
         check_classification_targets(y)
-        self.classes_ = np.unique(y)
+        self.classes_ = np.sort(pd.unique(y))
         if len(self.classes_) < 2:
             raise InputError("y has only one class. At least two are needed.")
         return self._analyse(function, X, y)

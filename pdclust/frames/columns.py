@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -86,6 +87,14 @@ def positions_by_name(frame: pd.DataFrame) -> dict[Hashable, int]:
     return {name: position for position, name in enumerate(frame.columns)}
 
 
+def columns_at(frame: pd.DataFrame, positions: Sequence[int]) -> list[pd.Series]:
+    """Walking all the columns costs half as much, for each, as asking for one."""
+    if 2 * len(positions) < frame.shape[1]:
+        return [frame.iloc[:, j] for j in positions]
+    every = [column for _, column in frame.items()]
+    return [every[j] for j in positions]
+
+
 def as_list(given: Any, known: Any = ()) -> list[Hashable]:
     """One name or several, as a list. A tuple that names a column is one name."""
     if given is None:
@@ -115,16 +124,18 @@ def _is_number(value: object) -> bool:
 
 def _judge_text(column: pd.Series) -> NotNumbers:
     """Count the numbers among evenly spaced values."""
-    present = np.flatnonzero(column.notna().to_numpy())
-    sample = column.array.take(present[:: max(1, len(present) // _SAMPLE)])
+    present = np.flatnonzero(~pd.isna(column.array))
+    sample = column.array.take(present[:: max(1, len(present) // _SAMPLE)]).to_numpy(object)
     numeric = other = 0.0
     example = stray = None
-    for value in sample.to_numpy(object):
+    for value, times in Counter(
+        value if isinstance(value, str | bytes) or _is_number(value) else str(value) for value in sample
+    ).items():
         text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
         if _is_number(value) or _TYPED_NUMBER.fullmatch(text.strip()):
-            numeric += len(present) / len(sample)
+            numeric += times * len(present) / len(sample)
         elif text.strip().casefold() not in _BLANKS:
-            other += len(present) / len(sample)
+            other += times * len(present) / len(sample)
         example = value if example is None or _is_number(example) else example
         if stray is None and not re.fullmatch(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*", text):
             stray = value

@@ -16,7 +16,7 @@ from ..core.moments import Weights
 from ..core.table import Census, Table, census
 from ..errors import InputError
 from ..options import suggestion
-from .columns import NotNumbers, positions_by_name, require_numbers, to_numbers
+from .columns import NotNumbers, columns_at, positions_by_name, require_numbers, to_numbers
 from .roles import encode, read_weights
 
 LARGEST = 1e75  # beyond it, or below its reciprocal, products of variances leave the range of a float
@@ -86,7 +86,9 @@ def read_named(frame: pd.DataFrame, names: Sequence[Hashable]) -> Table:
         if name not in known:
             hint = suggestion(name, [column for column in known if column not in names])
             raise InputError(f"The new rows have no column {name!r}, which the model needs.{hint}")
-    table = Table.of([require_numbers(frame.iloc[:, known[name]], "Column") for name in names], len(frame))
+    table = Table.of(
+        [require_numbers(column, "Column") for column in columns_at(frame, [known[name] for name in names])], len(frame)
+    )
     checked_census(frame, names, table)
     return table
 
@@ -97,7 +99,7 @@ class Part:
     def __init__(self, frame: pd.DataFrame, plan: Plan) -> None:
         self.frame, self.plan = frame, plan
         known = positions_by_name(frame)
-        read = [to_numbers(frame.iloc[:, known[name]]) for name in plan.names]
+        read = [to_numbers(column) for column in columns_at(frame, [known[name] for name in plan.names])]
         self.not_numbers = {j: found for j, found in enumerate(read) if isinstance(found, NotNumbers)}
         nothing = np.broadcast_to(np.nan, len(frame))
         self.table = Table.of([nothing if isinstance(found, NotNumbers) else found for found in read], len(frame))

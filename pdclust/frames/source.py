@@ -29,7 +29,7 @@ MomentKind = Literal["pooled", "separate", "pairwise"]
 
 
 def is_dask(frame: object) -> bool:
-    return hasattr(frame, "map_partitions") and not isinstance(frame, pd.DataFrame | pd.Series)
+    return hasattr(type(frame), "map_partitions")
 
 
 def require_frame(frame: Any, what: str = "The input") -> None:

@@ -68,14 +68,14 @@ def _begin(store: Any, size: Array, rule: Rule) -> Forest:
 
 def _finish(store: Any, forest: Forest, rule: Rule, heed_doubt: bool) -> bool:
     """Make the remaining merges, in rounds short enough for Ctrl-C. False if a doubt stopped them."""
-    n, steps = len(forest.size), 256
+    n, steps = len(forest.size), 128
     with Progress("merging", n - 1 - forest.status[STAGE]) as progress:
         while (stage := forest.status[STAGE]) < n - 1 and not (heed_doubt and forest.status[DOUBT]):
             began = time.perf_counter()
             merge(store, forest, rule, min(n - 1, stage + steps), n)
             if forest.status[STAGE] == stage:
                 raise InputError("The dissimilarities overflow. Rescale the data, or use standardize=.")
-            steps = min(2 * steps, 256) if time.perf_counter() - began < 0.05 else steps // 4 + 1
+            steps = min(2 * steps, 128) if time.perf_counter() - began < 0.02 else steps // 4 + 1
             progress.advance(forest.status[STAGE] - stage)
     return not (heed_doubt and forest.status[DOUBT])
 
