@@ -71,7 +71,7 @@ def test_large_tied_trees_state_their_rule_unless_a_convention_insists():
     assert (exact.settings["ties"], exact.settings["route"]) == ("r", "matrix")
 
 
-@given(points(most=16))
+@given(points(most=26))
 def test_pairwise_median(values):
     matrix = naive.distances(values)
     expected = naive.linkage_by_definition(matrix, lambda d, a, b: np.median(d[np.ix_(a, b)]))

@@ -219,7 +219,7 @@ def _move(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int) -> Non
 
 @helper
 def absorb(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int, height: float) -> int:
-    """Merge ``gone`` into ``keep``, and report the earlier clusters to which the union is now nearest, or tied."""
+    """Merge ``gone`` into ``keep``, and report the earlier clusters for which the union is within ``rest``."""
     _move(cloud, forest, rule, keep, gone)
     if rule.keep_first and not forest.status[CLOSE] and rule.method != MEDIAN and rule.method != CENTROID:
         return 0  # a union is no nearer than its nearer part, so only a cluster with tied neighbours could care
@@ -232,7 +232,7 @@ def absorb(cloud: Cloud, forest: Forest, rule: Rule, keep: int, gone: int, heigh
         while hits and at + lowest_bit(hits) < own:
             k, hits = cloud.name[at + lowest_bit(hits)], hits & (hits - 1)
             d = _estimate(cloud, forest, rule, k, keep)
-            if d <= reach(reach(forest.gap[k])):
+            if d <= reach(reach(forest.rest[k])):
                 forest.found[count], forest.values[count] = k, _settle(cloud, forest, rule, k, keep, d)
                 count += 1
     return count

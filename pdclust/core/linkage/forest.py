@@ -48,6 +48,7 @@ class Forest(NamedTuple):
     left: Array  # the stage at which it joined another, or n
     near: Array  # its nearest later cluster
     gap: Array  # the dissimilarity to that one; a lower bound if stale
+    rest: Array  # at most its dissimilarity to any other later cluster, and at least gap
     stale: Array  # FRESH, or the number of merges made when its neighbour went
     close: Array  # another cluster may be as near
     winners: Array  # a tournament over gap
@@ -65,11 +66,12 @@ class Forest(NamedTuple):
         n = len(size)
         leaves = 1 << n.bit_length()
         born, keep, gone, found, followers = np.zeros((5, n), np.int64)
-        inner, height, values = np.zeros((3, n))
+        inner, height, values, rest = np.zeros((4, n))
         return cls(
             size=size.copy(), points=np.ones(n, np.int64), inner=inner, born=born, left=np.full(n, n),
             near=np.full(padded(n, 16), -1, np.int32), gap=np.full(leaves, np.inf), stale=np.full(n, FRESH),
-            close=np.zeros(n, bool), winners=np.tile(np.arange(leaves), 2), keep=keep, gone=gone, height=height,
+            rest=rest, close=np.zeros(n, bool),
+            winners=np.tile(np.arange(leaves), 2), keep=keep, gone=gone, height=height,
             tied=np.zeros(n, bool), status=np.zeros(4, np.int64), found=found, values=values, followers=followers,
         )  # fmt: skip
 

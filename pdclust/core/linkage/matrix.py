@@ -12,7 +12,7 @@ from ..distances import TILE_ROWS, Space
 from ..jit import helper, kernel
 from ..machine import reserve
 from ..pool import every, spans
-from ..simd import LANES, bits, lane_min, load, lowest_bit, minimum, prefetch, splat
+from ..simd import LANES, bits, lane_min, load, lowest_bit, maximum, minimum, prefetch, splat, where
 from .forest import Forest, Rule, reach
 from .updates import WITHIN, initial, update, update_within
 
@@ -79,12 +79,14 @@ def nearest(matrix: Matrix, forest: Forest, rule: Rule, k: int) -> int:
     """Report the later clusters that tie for nearest to k."""
     own = matrix.slot[k]
     row = matrix.values[matrix.start[own] + own + 1 : matrix.start[own] + len(matrix.name)]
-    whole, lows = len(row) - len(row) % LANES, splat(np.inf)
+    whole, lows, seconds = len(row) - len(row) % LANES, splat(np.inf), splat(np.inf)
     for j in range(0, whole, LANES):
-        lows = minimum(lows, load(row, j))
+        lows, seconds = minimum(lows, load(row, j)), minimum(seconds, maximum(lows, load(row, j)))
     least = lane_min(lows)
+    second = lane_min(minimum(seconds, where(lows == least, np.inf, lows)))
     for j in range(whole, len(row)):
-        least = min(least, row[j])
+        least, second = min(least, row[j]), min(second, max(least, row[j]))
+    forest.rest[k] = second  # right unless the least is repeated, which the caller sees
     count, limit = 0, reach(least)
     for j in range(0, len(row) if least < np.inf else 0, LANES):
         hits = bits(load(row, j) <= limit)
@@ -97,7 +99,7 @@ def nearest(matrix: Matrix, forest: Forest, rule: Rule, k: int) -> int:
 
 @helper
 def absorb(matrix: Matrix, forest: Forest, rule: Rule, keep: int, gone: int, d: float) -> int:
-    """Merge ``gone`` into ``keep``, and report the earlier clusters to which the union is now nearest, or tied."""
+    """Merge ``gone`` into ``keep``, and report the earlier clusters for which the union is within ``rest``."""
     values, start, live, size, inner = matrix.values, matrix.start, matrix.live, forest.size, forest.inner
     i, j, ni, nj = matrix.slot[keep], matrix.slot[gone], size[keep] - size[gone], size[gone]
     values[start[min(i, j)] + max(i, j)] = np.inf
@@ -123,7 +125,7 @@ def absorb(matrix: Matrix, forest: Forest, rule: Rule, keep: int, gone: int, d: 
             values[to_i] = new
             if slot < j:
                 values[to_j] = np.inf
-            if slot < i and new <= reach(forest.gap[k]):
+            if slot < i and new <= reach(forest.rest[k]):
                 forest.found[count], forest.values[count] = k, new
                 count += 1
     return count

@@ -78,10 +78,14 @@ def nearest(store: Medians, forest: Forest, rule: Rule, k: int) -> int:
     born, start = forest.born, store.bounds.start[k]
     if matrix.nearest(store.bounds, forest, rule, k) == 0:
         return 0
-    best = _measure(store, k, forest.found[0], max(born[k], born[forest.found[0]]))
-    for j in range(k + 1, len(born)):
-        if store.bounds.values[start + j] <= reach(best):
-            best = min(best, _measure(store, k, j, max(born[k], born[j])))
+    limit = _measure(store, k, forest.found[0], max(born[k], born[forest.found[0]]))
+    best, equals = np.inf, 0
+    for step in range(k + 1, len(born)):
+        j = len(born) + k - step if rule.prefer_last else step  # of equals, the winner comes first
+        bound = store.bounds.values[start + j]
+        if bound <= reach(min(best, limit)) and (bound < best or equals < 2):  # a second shows the tie
+            d = _measure(store, k, j, max(born[k], born[j]))
+            best, equals = min(best, d), 1 if reach(d) < best else equals + (d <= reach(best))
     return matrix.nearest(store.bounds, forest, rule, k)
 
 

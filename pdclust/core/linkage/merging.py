@@ -37,6 +37,7 @@ def _note_tie(forest: Forest, rule: Rule, k: int, j: int, d: float) -> None:
 
 @helper
 def _search(store: Any, forest: Forest, rule: Rule, k: int) -> None:
+    forest.rest[k] = -np.inf  # a store that knows better says so
     count = _nearest(store, forest, rule, k)
     near, gap, rivals = -1, np.inf, 0
     for at in range(count):
@@ -54,6 +55,7 @@ def _search(store: Any, forest: Forest, rule: Rule, k: int) -> None:
         ):
             forest.status[DOUBT] = 1  # R may have settled on j before the other formed
     forest.near[k], forest.gap[k], forest.close[k], forest.stale[k] = near, gap, rivals > 1, FRESH
+    forest.rest[k] = gap if count > 1 else max(gap, forest.rest[k])
 
 
 @helper
@@ -96,7 +98,7 @@ def _is_tied(store: Any, forest: Forest, rule: Rule, i: int) -> bool:
 
 
 @helper
-def _orphan(forest: Forest, i: int, j: int) -> int:
+def _orphan(forest: Forest, rule: Rule, i: int, j: int) -> int:
     """Mark as stale, and list, the clusters whose neighbour was i or j."""
     count = 0
     for at in range(0, j, 16):
@@ -106,6 +108,9 @@ def _orphan(forest: Forest, i: int, j: int) -> int:
             k, hits = at + lowest_bit(hits), hits & (hits - 1)
             forest.near[k], forest.stale[k], forest.followers[count] = -1, forest.status[STAGE] + 1, k
             count += 1
+            if forest.gap[k] < forest.rest[k]:
+                forest.gap[k] = forest.rest[k]
+                replay_matches(forest.winners, forest.gap, rule.prefer_last, k)
     return count
 
 
@@ -116,6 +121,7 @@ def _attract(forest: Forest, rule: Rule, keep: int, count: int) -> None:
         k, d = forest.found[at], forest.values[at]
         near, gap = forest.near[k], forest.gap[k]
         close = max(d, gap) <= reach(min(d, gap))
+        forest.rest[k] = min(forest.rest[k], max(d, gap))
         if close:
             forest.status[CLOSE] = 1
             _note_tie(forest, rule, k, keep, d)
@@ -152,7 +158,7 @@ def merge(given: Any, state: Forest, rule: Rule, stop: int, largest: int) -> Non
             FRESH,
         )
         replay_matches(forest.winners, forest.gap, rule.prefer_last, gone)
-        orphans = _orphan(forest, i, j)
+        orphans = _orphan(forest, rule, i, j)
         _attract(forest, rule, keep, _absorb(store, forest, rule, keep, gone, d))
         forest.inner[keep], forest.born[keep], forest.status[STAGE] = (
             d * pairs(forest.size[keep]),

@@ -175,7 +175,7 @@ def build(space: Space, size: Array, method: int, ties: str, beta: float = 0.0, 
     if method == updates.DIANA:
         return Built(_divide(space), "splinter groups")
     reverse, keep_first, prefer_last, sticky = TIE_ORDERS[ties]
-    sticky &= method not in (updates.COMPLETE, updates.PAIRWISE_MEDIAN)  # a maximum never newly ties for least
+    sticky &= method not in (updates.COMPLETE, updates.WITHIN, updates.PAIRWISE_MEDIAN)  # moot, or not in R
     rule, insist = Rule(method, float(beta), keep_first, prefer_last, sticky, CROWD, n), insist or n <= ALWAYS_EXACT
     if isinstance(space, Points) and n > SMALL and not space.metric.gaps and space.metric.kind != FOLDED:
         # Here a distance of 0 means equal points.
