@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -13,6 +12,7 @@ import pandas as pd
 from ..conventions import ConventionName, KMeans, lookup
 from ..core.arrays import Array
 from ..core.kmeans.lloyd import Run, Stopping
+from ..core.profile import Profile, profile
 from ..errors import InputError, OptionError, UnavailableError, warn
 from ..frames.columns import Columns, as_list
 from ..frames.roles import Role
@@ -21,7 +21,7 @@ from ..frames.scaling import Scaling, Standardize, fit_scaling
 from ..frames.source import Source, open_source
 from ..options import choice, number, whole
 from .measures import Measure
-from .partition import Partition, PartitionResult, constant, measured
+from .partition import Labeler, Partition, PartitionResult, constant, measured
 from .result import Fit, analysis, frame_of, input_tables, numbers, role_names, table
 from .scorers import NearestCentre
 from .starts import Clustering, Recipe
@@ -41,6 +41,7 @@ class _State:
     run: Run  # in the order of the start
     order: Array  # for each cluster number, its position in that order
     partition: Partition
+    profile: Profile
 
 
 class KMeansResult(PartitionResult):
@@ -103,6 +104,7 @@ class KMeansResult(PartitionResult):
 
 
 def _with_centres(fit: Fit) -> KMeansResult:
+    fit.tables["_profile"] = fit.state.profile
     return KMeansResult._of(KMeansResult._of(pd.DataFrame(), fit).centers, fit)
 
 
@@ -131,10 +133,12 @@ def _nearest_labels(scorer: NearestCentre, rank: Array, rows: Rows) -> Array:
     return rank[scorer.codes(rows.table)]
 
 
-def _first_rows(labeler: Callable[[Rows], Array], k: int, rows: Rows) -> Array:
+def _describe(labeler: Labeler, k: int, rows: Rows) -> tuple[Profile, Array]:
+    """The clusters' profile and their first rows, in one pass."""
     labels, first = labeler(rows), np.full(k, np.inf)
-    first[labels[::-1]] = rows.offset + np.arange(len(labels))[::-1]
-    return first
+    head = labels[: 100 * k] if np.bincount(labels[: 100 * k], minlength=k).all() else labels
+    first[head[::-1]] = rows.offset + np.arange(len(head))[::-1]
+    return profile(rows.table, rows.weights, labels, k), first
 
 
 def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
@@ -150,20 +154,25 @@ def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
         np.arange(k),
     )
 
-    def labeler() -> Callable[[Rows], Array]:
+    def labeler() -> Labeler:
         rank = np.argsort(order).astype(np.int32)
         if run.labels is not None:
-            return partial(constant, rank[run.labels])
+            return partial(constant, run.labels if (rank == np.arange(k)).all() else rank[run.labels])
         return partial(_nearest_labels, NearestCentre(source.names, scaling, measure, run.seeds, clusters), rank)
 
+    found, first = source.fold(
+        partial(_describe, labeler(), k), lambda a, b: (a[0].merge(b[0]), np.minimum(a[1], b[1]))
+    )
     if rules.renumber and isinstance(init, str) and init in RANDOM:
-        order = np.argsort(source.fold(partial(_first_rows, labeler(), k), np.minimum))
+        order = np.argsort(first)
     seeds, space = (
         run.seeds[order] if rules.reassign else None,
         partial(measured, measure, scaling, source.gappy),
     )
     part = Partition(source, clusters, labeler(), space, scaling, measure, None, seeds, rules.uncorrelated_ccc)
-    return _State(clustering, init, rules, replace(run, labels=None), order, part)
+    return _State(
+        clustering, init, rules, replace(run, labels=None), order, part, Profile(*(values[order] for values in found))
+    )
 
 
 def _near_the_data(scaling: Scaling, source: Source) -> Scaling:
@@ -224,7 +233,9 @@ def kmeans(
         rules.reassign,
     )
     seed = whole("random_state", random_state, -(2**31) + 1 if rules.as_r and start is rules.init else 0, 2**32 - 1)
-    source = open_source(frame, convention_rules, columns, exclude, missing, matrix, weights=weights, freq=freq)
+    source = open_source(
+        frame, convention_rules, columns, exclude, missing, matrix, "profile", weights=weights, freq=freq
+    )
     if source.gappy and algorithm != "lloyd":
         raise OptionError(f"algorithm={algorithm!r} needs complete rows. Use algorithm='lloyd' or missing='listwise'.")
     k, described = _checked_k(n_clusters, source), start if isinstance(start, str) else "tree"

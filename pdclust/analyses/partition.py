@@ -115,8 +115,7 @@ def _merge_reach(a: Array, b: Array) -> Array:
 def box_sides(source: Source, scaling: Scaling, uncorrelated: bool) -> Array:
     """The sides of the box that the cubic clustering criterion compares with."""
     if uncorrelated or source.gappy:
-        whole = source.fold(partial(_profile, partial(constant, None), 1), Profile.merge)
-        return np.nan_to_num(whole.std[0] / np.abs(scaling.scale))
+        return np.nan_to_num(source.profile.std[0] / np.abs(scaling.scale))
     if isinstance(source, FrameSource) and source.n_used < len(source.names):
         values, weight = (
             scaling.of(source.rows.table).block(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from ..core.kmeans.lloyd import Far, OrderedPasses, Run, Stopping, TablePasses, 
 from ..core.kmeans.seeding import Sample, Sampler
 from ..core.kmeans.transfers import transfer
 from ..core.moments import Weights
-from ..core.profile import Profile, profile
+from ..core.profile import profile
 from ..core.table import Table
 from ..frames.rows import Rows
-from ..frames.scaling import Scaling, profile_of
+from ..frames.scaling import Scaling
 from ..frames.source import FrameSource, Source
 
 ALL_ROWS = 50_000  # up to this many rows, every start runs on all of them
@@ -104,13 +104,9 @@ class Clustering:
     def farthest(self, centres: Array) -> Far:
         return self.source.fold(partial(_farthest, self.scaling, self.recipe.gaps, centres), Far.merge)
 
-    @cached_property
-    def _whole(self) -> Profile:
-        return self.source.fold(profile_of, Profile.merge)
-
     @property
     def _filling(self) -> Array:
-        return self.scaling.apply(self._whole.mean[0]) if self.recipe.gaps else np.zeros(len(self.source.names))
+        return self.scaling.apply(self.source.profile.mean[0]) if self.recipe.gaps else np.zeros(len(self.source.names))
 
     def _table(self, work: str) -> tuple[Table, Weights]:
         rows = self.source.local(work, _ELSEWHERE)
@@ -130,7 +126,7 @@ class Clustering:
         whole = source.n_used <= max(ALL_ROWS, 2 * size)
         sampler = Sampler(np.inf, np.empty(0), 0, 0, recipe.gaps, recipe.seed)
         if not whole:
-            found = self._whole
+            found = self.source.profile
             squares = float(found.squares[0] @ self.scaling.scale**-2.0)
             sampler = Sampler(
                 size, self.scaling.apply(found.mean[0]), found.weight.max(), squares, recipe.gaps, recipe.seed

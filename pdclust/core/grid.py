@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, aligned, padded
-from .jit import inlined
+from .jit import inlined, kernel
 
 WIDE = 16  # points to a vector
 
@@ -32,13 +32,19 @@ def pairs(grid: Array) -> Array:
     return grid.view(np.int32)[..., 0]
 
 
-def fill(grid: Array, block: Array) -> None:
-    """Round a block of variables × points into the first tiles."""
-    (p, n), half = block.shape, grid.shape[1]
-    rounded = np.zeros((2 * half, padded(n, WIDE)), np.int16)
-    np.rint(block, out=rounded[:p, :n], casting="unsafe")
-    for side in range(2):
-        grid[: rounded.shape[1] // WIDE, :, :, side] = rounded[side::2].reshape(half, -1, WIDE).transpose(1, 0, 2)
+@kernel
+def fill(pairs: Array, first: int, block: Array, limit: float) -> None:
+    """Round a block of variables × points into the tiles from ``first`` on. Its width is whole tiles."""
+    for d in range(0, len(block), 2):
+        low, high, both = block[d], block[min(d + 1, len(block) - 1)], -(d + 1 < len(block))
+        for start in range(0, block.shape[1], WIDE):
+            out = pairs[first + start // WIDE, d // 2]
+            for i in range(WIDE):
+                x, y = (
+                    np.rint(min(max(low[start + i], -limit), limit)),
+                    np.rint(min(max(high[start + i], -limit), limit)),
+                )
+                out[i] = (np.int32(x) & 0xFFFF) | (np.int32(y) << 16 & both)
 
 
 class Grid(NamedTuple):
@@ -58,7 +64,9 @@ class Grid(NamedTuple):
         moved = points - origin
         distance = np.abs(moved).max(axis=1)
         scale = limit / (min(distance.max(), 4 * np.quantile(distance, 0.99)) or distance.max() or 1.0)
-        fill(tiles, np.clip(moved * scale, -limit, limit, out=moved).T)
+        block = np.zeros((p, padded(n, WIDE)))
+        np.multiply(moved.T, scale, out=block[:, :n])
+        fill(pairs(tiles), 0, block, float(limit))
         return cls(tiles, pairs(tiles), origin, float(scale), limit, margin(p))
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.moments import PairMoments
 from ..core.pool import running
+from ..core.profile import Profile
 from ..errors import InputError, UnavailableError
 from .rows import Part, Plan, Rows
 from .source import Merge, MomentKind, Source, is_dask, merge_moments, moments_of
@@ -82,8 +83,10 @@ def _glance(plan: Plan, kind: MomentKind | None, frame: pd.DataFrame) -> _Glance
     levels = survey.usage.levels
     if kind is None or not sum(survey.usage.sizes):
         return _Glance(survey, None)
-    variables = np.arange(len(plan.names)) if kind == "pairwise" else survey.variables
-    return _Glance(survey, moments_of(kind, 1 if levels is None else len(levels), part.rows(variables, levels)))
+    rows = part.rows(survey.variables, levels)
+    if kind in ("pairwise", "profile"):  # these pass over gaps, so they keep a place for the empty columns
+        rows = replace(rows, table=part.table.take(rows.table.rows))
+    return _Glance(survey, moments_of(kind, 1 if levels is None else len(levels), rows))
 
 
 def _regrouped(glance: _Glance, levels: pd.Index | None, kind: Any) -> Any:
@@ -136,10 +139,13 @@ class DaskSource(Source):
         glance = dask.delayed(_Task(partial(_glance, plan, first_pass)), name="pdclust-read")
         found = _reduce([glance(part) for part in self._partitions(frame, plan)], partial(_merge_glances, first_pass))
         super().__init__(frame, plan, found.survey)
-        self.first_pass, self.first_moments = first_pass, None
+        self.first_pass = first_pass
+        self.first_moments: Any = None
         if isinstance(found.moments, PairMoments):
             kept = np.ix_(self.variables, self.variables)
             self.first_moments = PairMoments(*(values[kept] for values in vars(found.moments).values()))
+        elif isinstance(found.moments, Profile):
+            self.first_moments = Profile(*(values[:, self.variables] for values in found.moments))
         elif first_pass is not None:
             self.first_moments = _regrouped(found, self.levels, first_pass)
         needed = replace(plan, names=self.names)

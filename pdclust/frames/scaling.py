@@ -7,11 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.profile import Profile, profile
 from ..core.table import Table
 from ..errors import InputError
 from ..options import choice
-from .rows import Rows
 from .source import FrameSource, Source
 
 Standardize = Literal["z", "range", "max", "mean", "sd"]
@@ -34,10 +32,6 @@ class Scaling(NamedTuple):
         return values * self.scale + self.shift
 
 
-def profile_of(rows: Rows) -> Profile:
-    return profile(rows.table, rows.weights)
-
-
 def _in_extended_precision(table: Table) -> tuple[Array, Array]:
     """Means and deviations to the bit of R's ``scale``: on survey answers the last bit decides ties."""
     values = table.block()
@@ -55,7 +49,7 @@ def fit_scaling(source: Source, how: str | None) -> Scaling:
     zero, one = np.zeros(len(source.names)), np.ones(len(source.names))
     if choice("standardize", how, [None, "z", "range", "max", "mean", "sd"]) is None:
         return Scaling(zero, one)
-    whole = source.fold(profile_of, Profile.merge)
+    whole = source.profile
     mean, std, flat = whole.mean[0], whole.std[0], whole.flat[0]
     low, high = (np.where(whole.n[0] > 0, end[0], 0) for end in (whole.low, whole.high))
     if how in ("z", "sd") and not flat.all() and not np.isfinite(std[~flat]).all():

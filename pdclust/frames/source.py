@@ -12,7 +12,8 @@ import pandas as pd
 
 from ..conventions import Convention
 from ..core.arrays import Array, uniform_at
-from ..core.moments import PairMoments, Weights, combine, moments, pair_moments
+from ..core.moments import Moments, Weights, combine, moments, pair_moments
+from ..core.profile import Profile, profile
 from ..core.table import Table
 from ..errors import InputError, OptionError
 from ..options import choice
@@ -25,7 +26,7 @@ from .survey import Survey, check, skipped_columns
 R = TypeVar("R")
 Merge = Callable[[Any, Any], Any]
 MOST_POINTS = 20_000
-MomentKind = Literal["pooled", "separate", "pairwise"]
+MomentKind = Literal["pooled", "separate", "pairwise", "profile"]
 
 
 def is_dask(frame: object) -> bool:
@@ -57,13 +58,13 @@ def map_rows(frame: Any, function: Callable[[pd.DataFrame], R]) -> R:
 
 
 def moments_of(kind: MomentKind, g: int, rows: Rows) -> Any:
-    if kind == "pairwise":
-        return pair_moments(rows.table, rows.weights)
+    if kind in ("pairwise", "profile"):
+        return (pair_moments if kind == "pairwise" else profile)(rows.table, rows.weights)
     return moments(rows.table, rows.weights, rows.groups, g, kind)
 
 
 def merge_moments(first: Any, second: Any) -> Any:
-    return first.merge(second) if isinstance(first, PairMoments) else combine([first, second])
+    return combine([first, second]) if isinstance(first, Moments) else first.merge(second)
 
 
 def _sample(labeler: Callable[[Rows], Array], share: float, rows: Rows) -> tuple[Array, ...]:
@@ -97,8 +98,12 @@ class Source(ABC):
         return ("group" if group.name is None else group.name) if isinstance(group, pd.Series) else group
 
     def moments(self, kind: MomentKind) -> Any:
-        """The :class:`Moments` by group, or the :class:`PairMoments`, of all the variables."""
+        """The Moments by group, or the PairMoments or the Profile, of all the variables."""
         return self.fold(partial(moments_of, kind, 1 if self.levels is None else len(self.levels)), merge_moments)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.moments("profile")
 
     def sample(self, labeler: Callable[[Rows], Array]) -> tuple[Array, Array]:
         """The values and labels of a seeded sample of the rows, of a size that a scatter plot can show."""

@@ -93,12 +93,14 @@ def nearest(table: Table, centres: Array, metric: Metric) -> tuple[Array, Array]
 
 @helper
 def _count_in(sums: Array, buffer: Array, i: int, weight: float, sign: float, gaps: bool) -> None:
+    """The first row holds the sums and then the count; the second, the weight that each lacks and then all of it."""
     p = sums.shape[1] - 1
-    sums[0, p] += sign
+    sums[0, p], sums[1, p] = sums[0, p] + sign, sums[1, p] + sign * weight
     for d in range(p):
         x = buffer[d, i]
         if not gaps or x == x:
             sums[0, d] += sign * weight * x
+        else:
             sums[1, d] += sign * weight
 
 
@@ -196,4 +198,4 @@ class Assignment:
         self.rounded = self.screen and self.screen.rounded(centres)
         every(self._task, self.tasks, "assigning")
         sums = np.add.reduce(self.sums)
-        return Sums(sums[:, 0, :-1], sums[:, 1, :-1], sums[:, 0, -1])
+        return Sums(sums[:, 0, :-1], sums[:, 1, -1:] - sums[:, 1, :-1], sums[:, 0, -1])

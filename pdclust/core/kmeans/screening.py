@@ -15,6 +15,13 @@ from ..simd import add_pair_squares, load, minimum, splat, sqrt, store, to_float
 from ..table import Table, census
 
 
+@kernel
+def _centre(block: Array, origin: Array, scale: float) -> None:
+    for d, row in enumerate(block):
+        for i in range(len(row)):
+            row[i] = (row[i] - origin[d]) * scale
+
+
 class Screen(NamedTuple):
     pairs: Array
     origin: Array
@@ -27,15 +34,19 @@ class Screen(NamedTuple):
             (found.low + found.high) / 2,
             (grid.span(table.p) - 1) / ((found.high - found.low).max() / 2 or 1),
         )
-        tiles = grid.empty(table.n, table.p)
+        pairs, limit = grid.pairs(grid.empty(table.n, table.p)), float(grid.span(table.p))
+        size = padded(1 + (1 << 15) // table.p, WIDE)
 
-        def task(span: slice) -> None:
-            block = table.block(span)
-            block -= origin[:, None]
-            grid.fill(tiles[span.start // WIDE :], np.multiply(block, scale, out=block))
+        def task(part: slice) -> None:
+            block = np.empty((table.p, size))
+            for start in range(part.start, min(part.stop, table.n - WIDE + 1), size):
+                width = min(size, (table.n - start) // WIDE * WIDE)
+                block = table.block(slice(start, start + width), block if width == size else None)
+                _centre(block, origin, scale)
+                grid.fill(pairs, start // WIDE, block, limit)
 
-        every(task, spans(table.n, padded(1 + (1 << 16) // table.p, 4 * WIDE)), "rounding")
-        return cls(grid.pairs(tiles), origin, scale)
+        every(task, spans(table.n, 64 * size), "rounding")
+        return cls(pairs, origin, scale)
 
     def rounded(self, centres: Array) -> Array | None:
         """The centres on the grid, padded to fours, or None if one is off it."""
