@@ -16,6 +16,7 @@ class Weighting:
 
     lenient: bool = False  # drop negative weights and truncate frequencies, rather than refuse them
     weights_count: bool = False  # n is the sum of the weights
+    absolute: bool = False  # variances grow with the scale of the weights
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ CONVENTIONS: dict[str | None, Convention] = {
         Selection(direction="forward", by_probability=True, p_enter=0.2, p_remove=0.2, extra_df=True),
     ),
     "sas": Convention(
-        Weighting(lenient=True),
+        Weighting(lenient=True, absolute=True),
         Trees(
             ties="sas",
             heights="normalized",

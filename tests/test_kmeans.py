@@ -147,3 +147,9 @@ def test_centres_are_matched_by_name(iris):
     assert_same(iris.clust.kmeans(3, init=centres).initial_centers.to_numpy(), iris.iloc[[0, 50, 100], :4].to_numpy())
     with pytest.raises(pdclust.InputError, match="petal_width"):
         iris.clust.kmeans(3, init=centres.drop(columns="petal_width"))
+
+
+def test_a_tree_on_other_columns_gives_its_clusters_means(iris):
+    tree = iris.clust.hclust("petal_length", method="ward")
+    expected = iris.iloc[:, :4].groupby(tree.cut(3).labels).mean()
+    assert_same(iris.clust.kmeans(3, init=tree).initial_centers.to_numpy(), expected.to_numpy())

@@ -143,3 +143,27 @@ def test_wilks_lambda_underflows_but_its_tests_do_not():
 def test_bad_priors(priors, message):
     with pytest.raises(pdclust.OptionError, match=message):
         B.clust.lda("g", priors=priors)
+
+
+@pytest.mark.parametrize("covariance", ["pooled", "separate"])
+def test_the_scale_of_weights_matters_only_under_sas(covariance):
+    table, weights = grouped(5), pd.Series(np.arange(60) % 3 + 1.0)
+
+    def fits(weights, **options):
+        model = table.clust.stepwise("group", weights=weights, covariance=covariance, method="mahalanobis", **options)
+        return model, model.lda, table.clust.varclus(weights=weights, **options)
+
+    for small, large in zip(fits(weights), fits(1000 * weights)):
+        assert_same(large.augment(), small.augment())
+        for name, value in tables(small).items():
+            assert_same(getattr(large, name), value)
+    assert_same(fits(4 * weights, convention="sas")[1].stds, 2 * fits(weights, convention="sas")[1].stds)
+
+
+def test_weighting_a_whole_group_leaves_its_spread_alone():
+    table = grouped(6)
+    options, weights = {"covariance": "separate", "priors": "equal"}, (table.group == 0) * 19.0 + 1
+    weighted, plain = table.clust.lda("group", weights=weights, **options), table.clust.lda("group", **options)
+    for name in ("stds", "posteriors", "box_m"):
+        assert_same(getattr(weighted, name), getattr(plain, name))
+    assert_same(table.clust.evaluate("group", weights=weights).stds, table.clust.evaluate("group").stds)

@@ -75,6 +75,7 @@ def _train(data: Grouped, choose_variables: Callable[[Moments, Array], list[int]
         found.weight[present],
         found.mean[present],
         found.scatter[present if data.separate else [0]],
+        data.moments.absolute,
     )
     if len(present) < 2 or error_df(found) < 1:
         raise InputError("A fold leaves too few rows or groups to fit on. Use more folds.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
@@ -100,7 +100,7 @@ def open_grouped(
         raise InputError(
             f"Too few rows: {source.count:g} in {len(groups)} groups leave nothing to estimate variances from."
         )
-    found = source.moments(kind)
+    found = replace(source.moments(kind), absolute=convention.weighting.absolute)
     constant, separating = canonical.constant_and_separating(found)
     if separating.any() and not rules.skip_separators:
         raise InputError(
@@ -149,7 +149,7 @@ def _separate_whitenings(found: Moments, groups: pd.Index) -> list[Whitening]:
 
 
 def _pooled_whitening(found: Moments) -> Whitening:
-    whitening = canonical.whitening(found.within / canonical.error_df(found))
+    whitening = canonical.whitening(found.within / (canonical.error_df(found) * found.unit))
     if whitening is None:
         raise InputError("The variables are collinear within the groups. Raise tolerance=, so that one is left out.")
     return whitening
@@ -180,7 +180,8 @@ class Model:
         g = len(self.moments.count)
         if len(self.moments.scatter) == g:
             return self.moments
-        return self.data.source.fold(partial(_separate_moments, self.positions, g), merge_moments)
+        found = self.data.source.fold(partial(_separate_moments, self.positions, g), merge_moments)
+        return replace(found, absolute=self.moments.absolute)
 
     @cached_property
     def e(self) -> float:
@@ -212,7 +213,5 @@ class Model:
     def plane(self) -> Classifier:
         """The same rule on the scores of the first two functions."""
         found, axes = self.separate_moments if self.data.separate else self.moments, self.canonical.coefficients[:, :2]
-        scores = Moments(
-            found.count, found.weight, (found.mean - self.canonical.centre) @ axes, axes.T @ found.scatter @ axes
-        )
+        scores = replace(found, mean=(found.mean - self.canonical.centre) @ axes, scatter=axes.T @ found.scatter @ axes)
         return self.data.classifier(scores, self.priors, centre=np.zeros(2))

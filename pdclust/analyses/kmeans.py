@@ -15,7 +15,7 @@ from ..core.kmeans.lloyd import Run, Stopping
 from ..core.profile import Profile, profile
 from ..errors import InputError, OptionError, UnavailableError, warn
 from ..frames.columns import Columns, as_list
-from ..frames.roles import Role
+from ..frames.roles import Role, align
 from ..frames.rows import Rows, read_named
 from ..frames.scaling import Scaling, Standardize, fit_scaling
 from ..frames.source import Source, open_source
@@ -129,6 +129,18 @@ def _given_centres(centres: Any, source: Source, k: int) -> Array:
     return values
 
 
+def _tree_centres(cut: Any, source: Source, k: int) -> Array:
+    """The cut's own centres, or if it was built on other columns, the means of its clusters in these rows."""
+    if cut._partition.scaling is not None and set(source.names) <= set(cut._partition.source.names):
+        return _given_centres(cut.centers, source, k)
+    rows = source.local("A tree on other columns", "Pass a frame of centres.")
+    labels = align(cut.labels, rows.frame.index, "init").to_numpy(int, na_value=0)[rows.table.rows]
+    found = profile(rows.table, rows.weights, labels, k + 1)
+    if not found.weight[1:].all():
+        raise InputError("A cluster of the tree has no complete rows in this frame. Pass a frame of centres.")
+    return found.mean[1:]
+
+
 def _nearest_labels(scorer: NearestCentre, rank: Array, rows: Rows) -> Array:
     return rank[scorer.codes(rows.table)]
 
@@ -146,7 +158,7 @@ def _cluster(clustering: Clustering, init: Any, rules: KMeans) -> _State:
     if isinstance(init, str):
         run = clustering.seeded(init)
     else:
-        centres = init if isinstance(init, np.ndarray) else _given_centres(init.cut(k).centers, source, k)
+        centres = init if isinstance(init, np.ndarray) else _tree_centres(init.cut(k), source, k)
         run = clustering.from_centres(scaling.apply(centres))
     measure, clusters, order = (
         Measure(pairwise=source.plan.missing == "pairwise"),

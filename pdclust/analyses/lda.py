@@ -109,14 +109,14 @@ class LdaResult(Result):
     def standardized(self) -> pd.DataFrame:
         """Coefficients for variables of unit variance within groups: each one's weight, given the others."""
         model = self._model
-        std = np.sqrt(model.moments.within.diagonal() / model.e)
+        std = np.sqrt(model.moments.within.diagonal() / (model.e * model.moments.unit))
         return self._by_function(model.canonical.coefficients * std[:, None], self._variable_index)
 
     @table
     def total_standardized(self) -> pd.DataFrame:
         """Coefficients for variables of unit variance over all the rows."""
         found = self._model.moments
-        std = np.sqrt((found.within + found.between).diagonal() / (found.count.sum() - 1))
+        std = np.sqrt((found.within + found.between).diagonal() / ((found.count.sum() - 1) * found.unit))
         return self._by_function(self._model.canonical.coefficients * std[:, None], self._variable_index)
 
     @table
@@ -182,7 +182,7 @@ class LdaResult(Result):
     def stds(self) -> pd.DataFrame:
         """The standard deviation of each variable in each group."""
         found = self._model.separate_moments
-        df = np.where(found.count > 1, found.count - 1, np.nan)
+        df = np.where(found.count > 1, found.count - 1, np.nan) * found.units
         return pd.DataFrame(
             np.sqrt(found.scatter.diagonal(axis1=1, axis2=2) / df[:, None]),
             self._group_index,
@@ -217,9 +217,9 @@ class LdaResult(Result):
         """Box's test that the groups share one covariance matrix. It is empty if a group's matrix is singular."""
         model, p = self._model, len(self._model.chosen)
         kept = ~np.isnan(self._log_dets) if model.data.rules.box_drops_singular else slice(None)
-        test = significance.box_m(
-            model.pooled.log_det + p * np.log(model.e), self._log_dets[kept], model.moments.count[kept] - 1, p
-        )
+        found = model.separate_moments
+        within = np.linalg.slogdet((found.scatter / found.units[:, None, None]).sum(axis=0))[1]
+        test = significance.box_m(within, self._log_dets[kept], found.count[kept] - 1, p)
         return pd.DataFrame([test], dtype=float)
 
     @table
@@ -227,7 +227,7 @@ class LdaResult(Result):
         """The squared Mahalanobis distance between each two groups, and the F test that it is 0."""
         model, q, groups = self._model, len(self._model.chosen), self._model.data.source.levels
         a, b = np.triu_indices(len(groups), 1)
-        d2, weight = model.linear.between[a, b], model.moments.weight
+        d2, weight = model.linear.between[a, b], model.moments.weight / model.moments.unit
         test = f_test(pair_f(d2, weight[a], weight[b], q, model.e), q, counts(np.full(len(a), model.e - q + 1)))
         return frame_of(group1=groups[a], group2=groups[b], d2=d2, **test._asdict())
 

@@ -111,7 +111,7 @@ def fit_measure(name: Any, p: float | None, source: Source, scaling: Scaling) ->
     root = np.sqrt(np.where(is_flat(squares, found.mean[0], found.weight[0]), np.inf, squares))
     values, vectors = np.linalg.eigh(found.within / root / root[:, None])
     kept = values > 1e-10 * values[-1]  # a constant or collinear column adds no direction
-    axes = (vectors * np.sqrt(max(found.count[0] - 1, 0) / np.where(kept, values, np.inf))).T / root
+    axes = (vectors * np.sqrt(max(found.count[0] - 1, 0) * found.unit / np.where(kept, values, np.inf))).T / root
     return Measure(name, 2.0, False, np.ascontiguousarray(np.vstack([found.mean, axes])))
 
 

@@ -115,7 +115,7 @@ def _merge_reach(a: Array, b: Array) -> Array:
 def box_sides(source: Source, scaling: Scaling, uncorrelated: bool) -> Array:
     """The sides of the box that the cubic clustering criterion compares with."""
     if uncorrelated or source.gappy:
-        return np.nan_to_num(source.profile.std[0] / np.abs(scaling.scale))
+        return np.nan_to_num(source.profile.std()[0] / np.abs(scaling.scale))
     if isinstance(source, FrameSource) and source.n_used < len(source.names):
         values, weight = (
             scaling.of(source.rows.table).block(),
@@ -224,7 +224,9 @@ class PartitionResult(Result):
         rms = greatest = apart = np.full(k, np.nan)
         nearest = np.full(k, -1)
         if part.scaling is not None:
-            rms = np.sqrt(ratio(self._squares[0], np.maximum(self._profile.n - 1, 0).sum(axis=1)))
+            rms = np.sqrt(
+                ratio(self._squares[0], self._profile.divisor(part.source.plan.weighting.absolute).sum(axis=1))
+            )
             greatest, others = self._reach(self._seeds)[0], self._apart + np.diag(np.full(k, np.inf))
             nearest, apart = (others.argmin(axis=1), others.min(axis=1)) if k > 1 else (nearest, apart)
         return frame_of(
@@ -245,7 +247,7 @@ class PartitionResult(Result):
     @table
     def stds(self) -> pd.DataFrame:
         """The standard deviation of each variable in each cluster, in the input's units."""
-        return self._by_cluster(self._profile.std)
+        return self._by_cluster(self._profile.std(self._partition.source.plan.weighting.absolute))
 
     @table
     def distances(self) -> pd.DataFrame:
@@ -360,7 +362,7 @@ class PartitionResult(Result):
 
         whole = self._profile.pooled()
         return partition_plots.profiles(
-            (self.centers - whole.mean[0]) / np.where(whole.flat[0], np.inf, whole.std[0]), self._sizes, ax
+            (self.centers - whole.mean[0]) / np.where(whole.flat[0], np.inf, whole.std()[0]), self._sizes, ax
         )
 
     def plot_silhouette(self, ax: Axes | None = None) -> Axes:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, ratio
-from ..core.moments import is_flat
+from ..core.moments import is_flat, unit_weight
 from ..core.varclus.matrices import partial_out, repaired, to_correlations
 from ..errors import InputError, OptionError
 from ..frames.columns import as_list, locate
@@ -34,10 +34,15 @@ def covariances(source: Source, notes: list[str]) -> tuple[Array, Array, Array]:
     """The covariance matrix, the means, and which variables are constant."""
     if source.count <= 1:
         raise InputError(f"varclus needs at least two rows, but has {source.count:g}.")
+    absolute = source.plan.weighting.absolute
     if source.plan.missing != "pairwise":
         found = source.moments("pooled")
         flat = is_flat(found.within.diagonal(), found.mean[0], found.weight[0])
-        return found.within / (source.count - 1), found.mean[0], flat
+        return (
+            found.within / ((source.count - 1) * unit_weight(found.weight[0], found.count[0], absolute)),
+            found.mean[0],
+            flat,
+        )
     found = source.moments("pairwise")
     correlation = found.correlation
     flat = np.isnan(correlation.diagonal())
@@ -53,7 +58,8 @@ def covariances(source: Source, notes: list[str]) -> tuple[Array, Array, Array]:
         notes.append(
             f"The pairwise correlations had a negative eigenvalue ({least:.3g}); such eigenvalues were set to 0."
         )
-    std = np.sqrt(ratio(found.squares.diagonal(), np.where(flat, np.inf, found.count.diagonal() - 1)))
+    divisor = (found.count.diagonal() - 1) * unit_weight(found.weight.diagonal(), found.count.diagonal(), absolute)
+    std = np.sqrt(ratio(found.squares.diagonal(), np.where(flat, np.inf, divisor)))
     if not np.isfinite(std).all():
         raise InputError(
             f"The weights of {source.names[int(np.isfinite(std).argmin())]!r} add up to 1 or less. Scale them up."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,11 @@ class Weights(NamedTuple):
         return Weights(*(values if len(values) else np.ones(n) for values in self))
 
 
+def unit_weight(weight: Any, count: Any, absolute: bool) -> Array:
+    """What a weighted sum of squares is divided by, beside its degrees of freedom: the mean weight, or 1 as in SAS."""
+    return np.where((count > 0) & (not absolute), ratio(weight, count), 1.0)
+
+
 @dataclass(frozen=True)
 class Moments:
     """The moments of g groups on p variables."""
@@ -40,6 +45,15 @@ class Moments:
     weight: Array  # g: sums of weights
     mean: Array  # g × p
     scatter: Array  # g × p × p, or 1 × p × p when pooled
+    absolute: bool = False  # see unit_weight
+
+    @property
+    def unit(self) -> float:
+        return float(unit_weight(self.weight.sum(), self.count.sum(), self.absolute))
+
+    @property
+    def units(self) -> Array:
+        return unit_weight(self.weight, self.count, self.absolute)
 
     @property
     def within(self) -> Array:
@@ -59,7 +73,7 @@ class Moments:
         variables = np.asarray(variables, dtype=np.intp)
         if np.array_equal(variables, np.arange(self.mean.shape[1])):
             return self
-        return Moments(self.count, self.weight, self.mean[:, variables], self.scatter[:, variables[:, None], variables])
+        return replace(self, mean=self.mean[:, variables], scatter=self.scatter[:, variables[:, None], variables])
 
     def regroup(self, positions: Array, g: int, scatter: Scatter) -> Moments:
         """The same moments as groups ``positions`` of g; the other groups are empty."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, ratio
 from .jit import kernel
-from .moments import Weights, is_flat, sorted_by_group
+from .moments import Weights, is_flat, sorted_by_group, unit_weight
 from .pool import each, spans
 from .simd import LANES, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, where
 from .table import Table, View, is_run, read
@@ -44,9 +44,11 @@ class Profile(NamedTuple):
         count, low, high = self.n.sum(axis=0), self.low.min(axis=0), self.high.max(axis=0)
         return Profile(count[None], weight, mean, squares, low[None], high[None])
 
-    @property
-    def std(self) -> Array:
-        return np.sqrt(ratio(self.squares, np.where(self.n > 1, self.n - 1, np.nan)))
+    def divisor(self, absolute: bool) -> Array:
+        return np.maximum(self.n - 1, 0) * unit_weight(self.weight, self.n, absolute)
+
+    def std(self, absolute: bool = False) -> Array:
+        return np.sqrt(ratio(self.squares, np.where(self.n > 1, self.divisor(absolute), np.nan)))
 
     @property
     def flat(self) -> Array:

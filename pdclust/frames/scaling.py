@@ -50,7 +50,7 @@ def fit_scaling(source: Source, how: str | None) -> Scaling:
     if choice("standardize", how, [None, "z", "range", "max", "mean", "sd"]) is None:
         return Scaling(zero, one)
     whole = source.profile
-    mean, std, flat = whole.mean[0], whole.std[0], whole.flat[0]
+    mean, std, flat = whole.mean[0], whole.std(source.plan.weighting.absolute)[0], whole.flat[0]
     low, high = (np.where(whole.n[0] > 0, end[0], 0) for end in (whole.low, whole.high))
     if how in ("z", "sd") and not flat.all() and not np.isfinite(std[~flat]).all():
         raise InputError("The weights add up to 1 or less, which leaves no degrees of freedom. Scale them to sum to n.")

@@ -41,9 +41,12 @@ def error_df(moments: Moments) -> float:
 
 def group_whitenings(moments: Moments) -> list[Whitening | None]:
     """Each group's own whitening. The moments must be separate."""
+    groups = zip(moments.count, moments.weight, moments.units, moments.mean, moments.scatter)
     return [
-        None if count <= 1 or is_flat(scatter.diagonal(), mean, weight).any() else whitening(scatter / (count - 1))
-        for count, weight, mean, scatter in zip(moments.count, moments.weight, moments.mean, moments.scatter)
+        None
+        if count <= 1 or is_flat(scatter.diagonal(), mean, weight).any()
+        else whitening(scatter / ((count - 1) * unit))
+        for count, weight, unit, mean, scatter in groups
     ]
 
 
@@ -69,7 +72,7 @@ class Canonical:
 
 def canonical(moments: Moments, pooled: Whitening, priors: Array | None, sign: str) -> Canonical:
     """Solve Bv = λWv. With ``priors`` they weight the groups in B, as in MASS."""
-    e, r = error_df(moments), min(moments.mean.shape[1], len(moments.count) - 1)
+    e, r = error_df(moments) * moments.unit, min(moments.mean.shape[1], len(moments.count) - 1)
 
     def solve(centre: Array, weight: Array) -> tuple[Array, Array]:
         spread = ((moments.mean - centre) * np.sqrt(weight / e)[:, None]) @ pooled.matrix.T

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..moments import Moments, Weights
+from ..moments import Moments, Weights, unit_weight
 from .canonical import Whitening, error_df
 
 
@@ -84,13 +85,17 @@ class Classifier:
         weight, mass, d = weight * share / freq, moments.weight[groups], squares[groups, np.arange(n)]
         alone = mass - weight <= 1e-12 * mass
         stretch = mass / np.where(alone, np.inf, mass - weight)
-        df = error_df(moments) if self.linear else moments.count[groups] - 1
-        kept = (df - share * ~alone) / df
+        df: Any = error_df(moments)
+        count, total = moments.count.sum(), moments.weight.sum()
+        if not self.linear:
+            df, count, total = moments.count[groups] - 1, moments.count[groups], mass
+        divisor = df * unit_weight(total, count, moments.absolute)
+        kept = (df - share * ~alone) * unit_weight(total - weight, count - share, moments.absolute) / divisor
         # The share of the determinant that remains; 0 if the row alone spans a direction.
-        remains = np.maximum(1 - weight * stretch * d / df, 1e-9)
+        remains = np.maximum(1 - weight * stretch * d / divisor, 1e-9)
         if self.linear:
             cross = (d + squares - self.between[:, groups]) / 2
-            costs = kept * (squares + weight * stretch / df / remains * cross * cross)
+            costs = kept * (squares + weight * stretch / divisor / remains * cross * cross)
         else:
             costs = squares.copy()
         costs[own] = kept * stretch * stretch * d / remains

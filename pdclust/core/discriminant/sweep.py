@@ -75,10 +75,10 @@ class Subset:
         self.p, self.e, self.weight, self.least = (
             p,
             error_df(moments),
-            moments.weight,
+            moments.weight / moments.unit,
             max(tolerance, 10 * SINGULAR),
         )
-        self.within = Sweep(moments.within, moments.mean - moments.centre)
+        self.within = Sweep(moments.within / moments.unit, moments.mean - moments.centre)
         self.total = Sweep(moments.within + moments.between, np.empty((0, p))) if total_tolerance else None
         self.sweeps = [self.within] if self.total is None else [self.within, self.total]
         self.order: list[int] = []
