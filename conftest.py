@@ -5,13 +5,12 @@ import hashlib
 import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 # numba's cache misses an edit to a helper in another file, so each state of the kernels gets its own.
 _kernels = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("pdclust/core/**/*.py")))
-_name = f"pdclust-kernels-{hashlib.sha256(_kernels + os.fsencode(Path.home())).hexdigest()[:16]}"
-os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), _name)))
+_cache = Path(__file__).parent / ".kernel_cache" / hashlib.sha256(_kernels).hexdigest()[:16]
+os.environ.setdefault("NUMBA_CACHE_DIR", str(_cache))
 os.environ["MPLBACKEND"] = "Agg"
 
 import pytest  # noqa: E402

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import SHAPES, clustered, points
+from samples import SHAPES, assert_same, clustered, points
 
 from pdclust.analyses.trees import METHODS
 from pdclust.core.distances import EUCLIDEAN, Given, Metric, Points
@@ -66,8 +66,8 @@ def test_large_tied_trees_state_their_rule_unless_a_convention_insists():
     lattice = np.indices((4, 4)).reshape(2, -1).T.repeat(5, axis=0) * 1.0
     with patch.multiple(routes, SMALL=3, PANEL=4, ALWAYS_EXACT=50):
         free, exact = clustered(lattice, method="ward"), clustered(lattice, method="ward.D2", convention="r")
-    assert (free.settings["ties"], free.settings["route"]) == ("lowest row, by centroids", "centroids")
-    assert "centroid arithmetic" in repr(free)
+    assert (free.settings["ties"], free.settings["route"]) == ("lowest row", "centroids")
+    assert "went to the lowest row" in repr(free)
     assert (exact.settings["ties"], exact.settings["route"]) == ("r", "matrix")
 
 
@@ -99,3 +99,16 @@ def test_diana(values):
         formed.add(members[first])
     distinct = {cluster for height, cluster in expected if sum(height == other for other, _ in expected) == 1}
     assert distinct <= formed
+
+
+@given(
+    points(["normal", "decimals", "copies"], 10, 90),
+    st.sampled_from(["single", "complete", "average", "mcquitty", "ward", "centroid"]),
+    st.sampled_from(["euclidean", "manhattan", "chebyshev", "canberra", "cosine", "mahalanobis"]),
+    st.booleans(),
+)
+def test_fast_routes_equal_the_matrix_under_other_metrics_and_frequencies(values, method, metric, counted):
+    options = {"method": method, "metric": metric, "freq": np.arange(len(values)) % 3 + 1 if counted else None}
+    with patch.object(routes, "SMALL", 3):
+        fast = clustered(values, **options)
+    assert_same(fast, clustered(values, **options), 1e-11)

@@ -296,13 +296,9 @@ def hclust(
         "columns": names, "method": name, "metric": chosen, "axis": axis, "n_clusters": None, "beta": beta,
         "p": 2.0 if p is None and chosen == "minkowski" else p, "standardize": standardize,
         "exclude": as_list(exclude, frame.columns), "missing": missing, "freq": freq, "matrix": matrix,
-        "convention": convention, "ties": rules.ties if tree.built.exact else "lowest row, by centroids",
+        "convention": convention, "ties": rules.ties if tree.built.exact else "lowest row",
         "route": tree.built.route,
     }  # fmt: skip
-    notes = (
-        []
-        if tree.built.exact
-        else ["Some ties were decided by centroid arithmetic. convention='r' gives R's exact merges."]
-    )
+    notes = [] if tree.built.exact else ["Some ties went to the lowest row. convention='r' gives R's exact merges."]
     result = HclustResult._of(_schedule(tree), Fit(settings, _State(tree, source), tables, notes))
     return result if n_clusters is None else result.cut(n_clusters)

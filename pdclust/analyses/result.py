@@ -136,7 +136,11 @@ class Result(pd.DataFrame):
     @classmethod
     def _of(cls, main: pd.DataFrame, fit: Fit) -> Self:
         fit.tables["result"] = main
-        result = cls(snapshot(main))
+        return cls._showing(main, fit)
+
+    @classmethod
+    def _showing(cls, visible: pd.DataFrame, fit: Fit) -> Self:
+        result = cls(snapshot(visible))
         object.__setattr__(result, "_fit", fit)
         return result
 
@@ -165,9 +169,7 @@ class Result(pd.DataFrame):
 
     def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         """As :meth:`pandas.DataFrame.pipe`, but the function gets the result with its tables."""
-        own = self._of(self._main, self._fit)
-        if not own.equals(self):
-            own = self
+        own = self._showing(self, self._fit)
         if isinstance(func, tuple):
             return func[0](*args, **kwargs, **{func[1]: own})
         return func(own, *args, **kwargs)

@@ -18,6 +18,10 @@ from .rows import LARGEST, Part, Plan, row_label
 
 SHORTEST_COUNTER = 20
 FEWEST_ROWS_WITH_TOTAL = 5
+_CHECK_THE_READER = (
+    "If the frame came from a file, check sep=, decimal= and header=, "
+    "and read labelled SPSS or Stata codes with convert_categoricals=False."
+)
 
 
 @dataclass(frozen=True)
@@ -107,9 +111,7 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
     if not survey.n_rows:
         raise InputError("The frame has no rows.")
     skipped, objections = [], list[str]()
-    for j in np.flatnonzero(survey.census.present == 0).tolist() + [
-        j for j in survey.not_numbers if survey.census.present[j]
-    ]:
+    for j in sorted({*np.flatnonzero(survey.census.present == 0).tolist(), *survey.not_numbers}):
         name, found = plan.names[j], survey.not_numbers.get(j)
         if found is None or (found.kind == "text" and found.example is None):
             skipped += [(name, "empty")] * (not survey.census.present[j])
@@ -125,14 +127,7 @@ def skipped_columns(survey: Survey, plan: Plan) -> list[tuple[Hashable, str]]:
             f"{name!r} ({reason}" + (f", such as {found.example!r})" if found and found.example is not None else ")")
             for (name, reason), found in zip(skipped[:6], map(survey.not_numbers.get, range(6)))
         ]
-        remedy = (
-            objections[0]
-            if objections
-            else (
-                "If the frame came from a file, check sep=, decimal= and header=, "
-                "and read labelled SPSS or Stata codes with convert_categoricals=False."
-            )
-        )
+        remedy = objections[0] if objections else _CHECK_THE_READER
         raise InputError(f"No column holds numbers to analyse. The columns are: {', '.join(held) or 'none'}. {remedy}")
     if objections:
         raise InputError(objections[0])

@@ -47,7 +47,7 @@ class _CopiesMatterError(Exception):
 class Built(NamedTuple):
     merges: Merges
     route: str
-    exact: bool = True  # False if a tie between large clusters was decided by their centroids
+    exact: bool = True  # False if a tie that only the full matrix could settle went to the lowest row
 
 
 def _begin(store: Any, size: Array, rule: Rule) -> Forest:
@@ -57,10 +57,11 @@ def _begin(store: Any, size: Array, rule: Rule) -> Forest:
         own = store.with_own_buffers() if isinstance(store, Cloud) else store
         search_all(own, forest.with_own_buffers(), rule, span.start, span.stop)
 
-    if rule.copies and rule.sticky and rule.method in (updates.AVERAGE, updates.CENTROID):
-        forest.stale[:], forest.born[:] = 0, size > 1  # rounding in the copies' merges can change whom R remembers
+    drifts = rule.copies and rule.method in (updates.AVERAGE, updates.CENTROID)
+    if drifts:  # rounding in the copies' merges can change whom R remembers, so these searches count as put off
+        forest.stale[:], forest.born[:] = 0, size > 1
     every(task, spans(n, 512), "neighbours")
-    if rule.copies and forest.status[DOUBT] and rule.method in (updates.AVERAGE, updates.CENTROID):
+    if drifts and forest.status[DOUBT]:
         raise _CopiesMatterError
     start_tournament(forest.winners, forest.gap, rule.prefer_last)
     return forest
