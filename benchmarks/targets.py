@@ -55,12 +55,12 @@ def _tree(name, frame, method, target="", check=_same_heights, matrix=False, **o
         {"manhattan": "cityblock"}.get(options.get("metric"), options.get("metric", "euclidean")),
     )
     theirs, peers = {"mcquitty": "weighted"}.get(method, method), {}
-    if method in ("ward", "centroid", "median", "single"):
+    if method in ("ward", "centroid", "median", "single") and len(frame) <= 20_000:
         peers["fastcluster, vectors"] = lambda: fastcluster.linkage_vector(values, theirs, metric)
-    if matrix or not peers:
-        peers["fastcluster, matrix"] = lambda: fastcluster.linkage(values, theirs, metric, preserve_input=False)
     if method == "single" and metric == "euclidean":
         peers["quitefastmst"] = lambda: np.repeat(quitefastmst.mst_euclid(values)[0][:, None], 3, axis=1)
+    if matrix or not peers:
+        peers["fastcluster, matrix"] = lambda: fastcluster.linkage(values, theirs, metric, preserve_input=False)
     return Job(f"{method}, {name}", partial(frame.clust.hclust, method=method, **options), peers, check, target)
 
 
@@ -109,6 +109,12 @@ def hclust_elsewhere():
                 method,
                 check=_same_heights if method == "single" or "columns" in name else None,
             )
+    for name, frame in {
+        "200,000 × 2": blobs(200_000, 2),
+        "200,000 × 2, two decimals": blobs(200_000, 2).round(2),
+        "200,000 × 5": blobs(200_000, 5),
+    }.items():
+        yield _tree(name, frame, "single")
     yield _tree("10,000 × 10", cloud, "mcquitty")
     for metric in ("manhattan", "chebyshev", "canberra", "cosine", "correlation", "mahalanobis"):
         yield _tree(f"10,000 × 10, {metric}", cloud, "average", metric=metric)

@@ -11,7 +11,7 @@ from samples import SHAPES, assert_same, clustered, points
 
 from pdclust.analyses.trees import METHODS
 from pdclust.core.distances import EUCLIDEAN, Given, Metric, Points
-from pdclust.core.linkage import routes, spanning
+from pdclust.core.linkage import boruvka, routes, spanning
 
 GEOMETRIC = ("ward", "centroid", "median")
 orders = st.sampled_from(["r", "sas", "spss"])
@@ -57,8 +57,33 @@ def test_fast_routes_are_taken_on_hundreds_of_rows(method, route, shape):
     assert check(SHAPES[shape](np.random.default_rng(1), 400, 6), method, "r", method in GEOMETRIC, SMALL=100) == route
 
 
-def test_dense_ties_hand_single_linkage_to_the_matrix():
-    with patch.object(spanning, "MOST_EDGES", 8):
+@given(points(least=10, most=200), st.booleans())
+def test_single_linkage_by_boxes(values, squared):
+    with patch.object(spanning, "_boxes_pay", return_value=True), patch.object(boruvka, "_TASK", 12):
+        assert check(values, "single", "r", squared, SMALL=3) == "spanning tree"
+
+
+@pytest.mark.parametrize("decimals", [1, 2, 15])
+def test_single_linkage_of_thousands_of_rows_equals_the_matrix(decimals):
+    values = np.random.default_rng(2).normal(size=(5000, 2)).round(decimals)
+    with patch.object(routes, "SMALL", 5000):
+        expected = clustered(values, method="single")
+    assert_same(clustered(values, method="single", threads=3), expected, 0)
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_rows_that_share_a_fingerprint_are_not_copies(method):
+    values = np.column_stack([np.full(40, 1e20), np.arange(40) % 7 * 1.0])
+    check(values, method, "r", False, SMALL=3)
+
+
+def test_single_linkage_of_equal_rows():
+    assert check(np.ones((20, 2)), "single", "r", False, SMALL=3) == "spanning tree"
+
+
+@pytest.mark.parametrize("boxes_pay", [True, False])
+def test_dense_ties_hand_single_linkage_to_the_matrix(boxes_pay):
+    with patch.multiple(spanning, MOST_EDGES=8, _boxes_pay=lambda n, p: boxes_pay):
         assert check(np.eye(60), "single", "r", False, SMALL=3) == "matrix"
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array, padded
 from ..jit import helper, inlined
 
+ROUNDING = 1 + 2.0**-50  # squares this close can have the same root
 TIE = 1e-11  # dissimilarities this close, relatively, are equal but for rounding
 # Forest.status: merges made; the tie order is in doubt; some cluster has had tied neighbours; pairs measured.
 STAGE, DOUBT, CLOSE, WORK = range(4)
@@ -125,3 +126,12 @@ def list_members(chain: Array, head: Array, k: int, out: Array) -> int:
         out[count] = point
         point, count = chain[point], count + 1
     return count
+
+
+@helper
+def find(root: Array, k: int) -> int:
+    """The root of k in a union-find forest."""
+    while root[k] != k:
+        root[k] = root[root[k]]
+        k = root[k]
+    return k

@@ -6,7 +6,7 @@
 - ``spanning tree``: single linkage, in linear memory.
 - ``splinter groups``: DIANA.
 
-Where many rows are equal, the first three run on the distinct rows.
+Where many rows are equal, all but the last run on the distinct rows.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from ..distances import COSINE, EUCLIDEAN, FOLDED, SQUARED, Points, Space, squar
 from ..pool import Progress, every, spans
 from . import medians, updates
 from .cloud import BOUNDED, GEOMETRIC, Cloud
+from .copies import Copies
 from .forest import DOUBT, STAGE, WORK, Forest, Merges, Rule
 from .matrix import ALTERNATIVE, NoDistanceError, full_matrix, reserve_matrix
 from .merging import merge, search_all, start_tournament
@@ -151,23 +152,26 @@ def _agglomerate(space: Space, order: Array, size: Array, rule: Rule, insist: bo
 
 
 def _copies_first(points: Points, rule: Rule, insist: bool) -> Built | None:
-    """Where many rows are equal, merge each with its first copy, as R does, and go on with the distinct ones."""
-    n, p = points.values.shape
-    fingerprints = np.einsum("ij,j->i", points.values, np.random.default_rng(0).random(p))
-    _, firsts, kind = np.unique(fingerprints, return_index=True, return_inverse=True)
-    if not 1 < len(firsts) <= 0.8 * n or not np.array_equal(points.values, points.values[head := firsts[kind]]):
+    """The tree from the distinct rows, where many are equal."""
+    copies = Copies.of(points.values)
+    if not 1 < len(copies.distinct) <= 0.8 * len(points):
         return None
-    firsts.sort()
-    size, order = np.bincount(head)[firsts] * 1.0, np.arange(len(firsts))
+    distinct, order = points.take(copies.distinct), np.arange(len(copies.distinct))
     try:
-        built = _agglomerate(points.take(firsts), order, size, rule._replace(copies=True), insist)
+        built = _agglomerate(distinct, order, copies.sizes, rule._replace(copies=True), insist)
     except _CopiesMatterError:
         return None
-    copies = np.argsort(head, kind="stable")
-    copies, later = copies[head[copies] != copies], built.merges
-    early = head[copies], copies, np.zeros(len(copies)), np.arange(len(copies)) < len(copies) - 1
-    merges = map(np.append, early, (firsts[later.first], firsts[later.second], later.height, later.tied))
-    return built._replace(merges=Merges(*merges))
+    return built._replace(merges=copies.before(built.merges))
+
+
+def _by_spanning(points: Points, ties: str) -> Built | None:
+    from .spanning import single_linkage
+
+    copies = Copies.of(points.values)
+    if (later := single_linkage(points.take(copies.distinct))) is None:
+        return None
+    merges = copies.before(later)
+    return Built(merges, "spanning tree") if ties == "r" or not merges.tied.any() else None
 
 
 def build(space: Space, size: Array, method: int, ties: str, beta: float = 0.0, insist: bool = False) -> Built:
@@ -180,17 +184,11 @@ def build(space: Space, size: Array, method: int, ties: str, beta: float = 0.0, 
     rule, insist = Rule(method, float(beta), keep_first, prefer_last, sticky, CROWD, n), insist or n <= ALWAYS_EXACT
     if isinstance(space, Points) and n > SMALL and not space.metric.gaps and space.metric.kind != FOLDED:
         # Here a distance of 0 means equal points.
+        built = None
         if method == updates.SINGLE:
-            from .spanning import single_linkage
-
-            merges = single_linkage(space)
-            if merges is not None and (ties == "r" or not merges.tied.any()):
-                return Built(merges, "spanning tree")
-        elif (
-            method < updates.SINGLE
-            and ties == "r"
-            and (size == 1).all()
-            and (built := _copies_first(space, rule, insist))
-        ):
+            built = _by_spanning(space, ties)
+        elif method < updates.SINGLE and ties == "r" and (size == 1).all():
+            built = _copies_first(space, rule, insist)
+        if built:
             return built
     return _agglomerate(space, np.arange(n)[::-1].copy() if reverse else np.arange(n), size, rule, insist)

@@ -1,6 +1,6 @@
 """Single linkage from the minimum spanning tree, in linear memory and in R's order.
 
-Prim's algorithm keeps every edge that ties for a place in the tree. Kruskal's then joins them height by
+It needs every edge that ties for a place in the tree. Kruskal's algorithm then joins them height by
 height: at each, the lowest cluster takes in its lowest neighbour until it has none left.
 """
 
@@ -10,147 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, aligned, padded
-from ..distances import EUCLIDEAN, SQUARED, STRIDE, Metric, Points, as_targets, finish, measure
-from ..grid import WIDE, Grid, copy_point
+from ..arrays import Array
+from ..distances import EUCLIDEAN, SQUARED, Metric, Points, finish
 from ..jit import helper, kernel
-from ..pointers import by_reference
-from ..pool import Progress
-from ..simd import LANES, add_pair_squares, bits, lane_min, load, lowest_bit, minimum, splat, store, to_float32, where
-from .forest import TIE, Merges
+from ..simd import LANES
+from . import boruvka, prim
+from .forest import ROUNDING, TIE, Merges, find
+from .tree import leaves, schedule
 
-_ROUNDING = 1 + 2.0**-50  # squares this close can have the same root
 MOST_EDGES = 200  # for each point; beyond it the ties are so dense that a matrix is the better store
-
-
-class _Prim(NamedTuple):
-    points: Array
-    targets: Array  # the points outside the tree, packed to the front
-    name: Array
-    best: Array  # by slot: the distance to the tree
-    parent: Array  # by slot: the nearest point of the tree, or -1 once that edge is recorded
-    lows: Array  # the least of best in each stride
-    grid: Grid  # a rounded copy of the targets, which rules out most of them at each step
-    reach: Array  # by slot: the squared distance on the grid beyond which a point brings it no nearer
-    query: Array
-    strip: Array
-    terms: Array
-    state: Array  # points outside, edges recorded, the newest point, whether it is a copy
-
-
-@helper
-def _record(prim: _Prim, edges: Array, slot: int, parent: float, d: float) -> None:
-    if parent >= 0:
-        edge = edges[prim.state[1]]
-        edge[0], edge[1], edge[2] = parent, prim.name[slot], d
-        prim.state[1] += 1
-
-
-@helper
-def _least(values: Array, start: int, stop: int) -> float:
-    lows = splat(np.inf)
-    for at in range(start, stop, LANES):
-        lows = minimum(lows, load(values, at))
-    return lane_min(lows)
-
-
-@helper
-def _offer(prim: _Prim, metric: Metric, edges: Array, start: int) -> None:
-    """Measure a stride of points from the newest point of the tree."""
-    best, parent, strip, newest = prim.best, prim.parent, prim.strip, prim.state[2]
-    measure(metric, prim.points[newest], prim.targets, start, STRIDE, strip, prim.terms)
-    for at in range(start, start + STRIDE, LANES):
-        d, old = load(strip, at - start), load(best, at)
-        ties = bits((d <= old * _ROUNDING) & (old <= d * _ROUNDING))
-        while ties:
-            slot, ties = at + lowest_bit(ties), ties & (ties - 1)
-            if strip[slot - start] < best[slot]:
-                _record(prim, edges, slot, parent[slot], best[slot])
-            else:
-                _record(prim, edges, slot, np.float64(newest), strip[slot - start])
-        store(parent, at, where(d < old, newest, load(parent, at)))
-        store(best, at, minimum(old, d))
-    prim.lows[start // STRIDE] = _least(best, start, start + STRIDE)
-    scale, margin, reach, squares = prim.grid.scale * (1 + 2.0**-18), prim.grid.margin, prim.reach[start:], best[start:]
-    for at in range(STRIDE if metric.kind == SQUARED else 0):
-        reach[at] = (np.sqrt(squares[at]) * scale + margin) ** 2
-
-
-@helper
-def _choose(prim: _Prim, edges: Array) -> int:
-    """The slot of the lowest point nearest to the tree. The edges of all that are as near are recorded."""
-    best, strides, chosen = prim.best, -(-prim.state[0] // STRIDE), -1
-    least = _least(prim.lows, 0, strides)
-    for group in range(0, strides, LANES):
-        groups = bits(load(prim.lows, group) <= least * _ROUNDING)
-        while groups:
-            start, groups = (group + lowest_bit(groups)) * STRIDE, groups & (groups - 1)
-            for slot in range(start, start + STRIDE):
-                if best[slot] <= least * _ROUNDING:
-                    _record(prim, edges, slot, prim.parent[slot], best[slot])
-                    prim.parent[slot] = -1
-                    if best[slot] == least and (chosen < 0 or prim.name[slot] < prim.name[chosen]):
-                        chosen = slot
-    return chosen
-
-
-@kernel
-def _grow(given: _Prim, metric: Metric, edges: Array, steps: int) -> None:
-    prim, pairs, best, reach, state = by_reference(given), given.grid.pairs, given.best, given.reach, given.state
-    half, query = len(given.query), given.query
-    for _ in range(steps):
-        if state[0] == 0 or state[1] + 3 * state[0] > len(edges):
-            return
-        for start in range(0, 0 if state[3] else state[0], STRIDE):  # a copy of a point in the tree changes nothing
-            s0 = s1 = splat(np.int32(0))
-            for d in range(half):
-                at = start * half + d * WIDE
-                s0 = add_pair_squares(s0, load(pairs, at), query[d])
-                s1 = add_pair_squares(s1, load(pairs, at + half * WIDE), query[d])
-            if bits((to_float32(s0) <= load(reach, start)) | (to_float32(s1) <= load(reach, start + WIDE))):
-                _offer(prim, metric, edges, start)
-        chosen, last = _choose(prim, edges), state[0] - 1
-        state[0], state[2], state[3] = last, prim.name[chosen], best[chosen] == 0
-        for d in range(half):
-            query[d] = pairs[chosen // WIDE, d, chosen % WIDE]
-        copy_point(pairs, last, chosen)
-        for d in range(len(prim.targets)):
-            prim.targets[d, chosen] = prim.targets[d, last]
-        prim.name[chosen], prim.parent[chosen] = prim.name[last], prim.parent[last]
-        best[chosen], reach[chosen] = best[last], reach[last]
-        best[last] = reach[last] = np.nan
-        for start in (chosen - chosen % STRIDE, last - last % STRIDE):
-            prim.lows[start // STRIDE] = _least(best, start, start + STRIDE)
-
-
-def _tied_edges(points: Points) -> tuple[Array, Array] | None:
-    """The ends and lengths of the edges of every minimum spanning tree, and some others, shortest first."""
-    n, metric = len(points), points.metric
-    raw = metric._replace(kind=SQUARED, squared=False) if metric.kind <= EUCLIDEAN else metric
-    slots = padded(n, STRIDE * LANES)
-    best, parent, reach = aligned((slots,)), aligned((slots,)), aligned((slots,), np.float32)
-    best[: n - 1], best[n - 1 :] = np.inf, np.nan
-    reach[:], grid = best, Grid.of(points.values[1:], slots)
-    prim = _Prim(
-        points.values, as_targets(points.values[1:]), np.arange(1, n), best, parent, np.full(slots // STRIDE, np.inf),
-        grid, reach, np.zeros(grid.pairs.shape[1] * (raw.kind == SQUARED), np.int32), aligned((STRIDE,)),
-        np.empty(STRIDE), np.array([n - 1, 0, 0, 0]),
-    )  # fmt: skip
-    edges = np.empty((8 * n, 3))
-    with Progress("spanning tree", n - 1) as progress:
-        while outside := prim.state[0]:
-            if prim.state[1] + 3 * outside > len(edges):
-                if len(edges) > MOST_EDGES * n:
-                    return None
-                edges = np.concatenate([edges, np.empty_like(edges)])
-            _grow(prim, raw, edges, 1 + (1 << 28) // points.values.size)
-            progress.advance(outside - prim.state[0])
-    count = prim.state[1]
-    lengths = np.append(edges[:count, 2], np.zeros(LANES))
-    if raw != metric:
-        finish(metric, 1.0, count, lengths, lengths)
-    order = np.argsort(lengths[:count], kind="stable")
-    return edges[order, :2].astype(np.int64), lengths[order]
 
 
 class _Joins(NamedTuple):
@@ -166,14 +34,6 @@ class _Joins(NamedTuple):
     first: Array
     second: Array
     height: Array
-
-
-@helper
-def _find(root: Array, k: int) -> int:
-    while root[k] != k:
-        root[k] = root[root[k]]
-        k = root[k]
-    return k
 
 
 @helper
@@ -224,7 +84,7 @@ def _join(joins: _Joins, ends: Array, lengths: Array, names: Array) -> None:
     while start < len(lengths):
         stop, waiting = start, 0
         while stop < len(lengths) and lengths[stop] == lengths[start]:
-            a, b = _find(root, ends[2 * stop]), _find(root, ends[2 * stop + 1])
+            a, b = find(root, ends[2 * stop]), find(root, ends[2 * stop + 1])
             for end in range(2 * stop, 2 * stop + 2 * (a != b)):
                 k = b if end & 1 else a
                 if head[k] < 0:
@@ -245,25 +105,62 @@ def _join(joins: _Joins, ends: Array, lengths: Array, names: Array) -> None:
                 joins.born[i], stage = stage, stage + 1
                 for k in (i, j):
                     while head[k] >= 0:
-                        _push(heap, size, _find(root, ends[head[k] ^ 1]))
+                        _push(heap, size, find(root, ends[head[k] ^ 1]))
                         size, head[k] = size + 1, joins.chain[head[k]]
                 j = i
                 while size and j == i:
                     size -= 1
-                    j = _find(root, _pop(heap, size))
+                    j = find(root, _pop(heap, size))
         start = stop
 
 
-def single_linkage(points: Points) -> Merges | None:
-    """The tree in R's order, or None where ties are too dense."""
-    found, n = _tied_edges(points), len(points)
-    if found is None:
-        return None
-    ends, lengths = found[0].ravel(), found[1]
+def _in_order(edges: Array, n: int, metric: Metric) -> Merges:
+    """The merges along the edges. A Euclidean metric's edges hold their squared lengths."""
+    lengths = np.append(edges[:, 2], np.zeros(LANES))
+    if metric.kind <= EUCLIDEAN:
+        finish(metric, 1.0, len(edges), lengths, lengths)
+    order = np.argsort(lengths[: len(edges)])
+    ends, lengths = edges[:, :2].astype(np.int64).take(order, axis=0).ravel(), lengths[order]
     into, left, first_grew, next_grew = np.full((4, n), n)
     born, head, first, second = np.full((4, n), -1)
     chain, heap, names = np.empty((3, len(ends)), np.int64)
     joins = _Joins(np.arange(n), into, left, born, first_grew, next_grew, head, chain, heap, first, second, np.empty(n))
     _join(joins, ends, lengths, names)
     height = joins.height[:-1]
-    return Merges(first[:-1], second[:-1], height, np.append(height[1:] <= height[:-1] * (1 + TIE), False))
+    return Merges(first[:-1], second[:-1], height, np.append(height[1:], np.inf) <= height * (1 + TIE))
+
+
+def _boxes_pay(n: int, p: int) -> bool:
+    """A k-d tree beats Prim's scan from about 1,000 points in two dimensions, and 100,000 in eight."""
+    return np.log(n / 200) >= 0.8 * p
+
+
+def _by_boxes(points: Points) -> Merges | None:
+    """One spanning tree gives the heights. Where some are equal, their merges' smaller sides find the other edges."""
+    n, boxes = len(points), boruvka.Boxes.of(points.values)
+    edges = boruvka.spanning_edges(boxes)
+    merges = _in_order(edges, n, points.metric)
+    shared = np.diff(merges.height, prepend=-1, append=np.inf) == 0
+    if not (tied := shared[1:] | shared[:-1]).any():
+        return merges
+    plan = schedule(merges, np.ones(n))
+    order, boundary = leaves(merges, plan, "icicle")
+    at = np.flatnonzero(tied[boundary])
+    after, before = plan.points[boundary[at]].T
+    reach = np.nextafter(np.sort(edges[:, 2])[boundary[at]] * ROUNDING, np.inf)
+    start = at + 1 - before * (before < after)
+    more = boruvka.edges_leaving(boxes, order, start, np.minimum(before, after), reach, MOST_EDGES * n)
+    return None if more is None else _in_order(np.concatenate([edges, more]), n, points.metric)
+
+
+def single_linkage(points: Points) -> Merges | None:
+    """The tree of distinct points in R's order, or None where ties are too dense."""
+    (n, p), metric = points.values.shape, points.metric
+    if n == 1:
+        return _in_order(np.empty((0, 3)), n, metric)
+    if metric.kind <= EUCLIDEAN and _boxes_pay(n, p):
+        return _by_boxes(points)
+    edges = prim.tied_edges(
+        Points(points.values, Metric(SQUARED)) if metric.kind <= EUCLIDEAN else points, MOST_EDGES * n
+    )
+    return None if edges is None else _in_order(edges, n, metric)
