@@ -147,3 +147,12 @@ def test_the_tied_stage_is_named():
     tree = pd.DataFrame({"x": [0, 0.5, 5, 6, 7]}).clust.hclust(method="complete")
     theirs = pd.DataFrame({"stage": [1, 2, 3, 4], "cluster1": [0, 3, 2, 0], "cluster2": [1, 4, 3, 2]})
     assert "part at stage 2" in pdclust.compare(tree, theirs).note
+
+
+def test_a_series_is_matched_on_our_own_row_numbers(iris):
+    widths = iris.clust.kmeans(3).silhouettes
+    shuffled = widths.sample(frac=1, random_state=0)
+    assert pdclust.compare(widths, shuffled).passed
+    assert not pdclust.compare(widths, shuffled.reset_index(drop=True)).passed
+    assert pdclust.compare(shuffled, shuffled.reset_index(drop=True)).passed
+    assert pdclust.compare(widths, widths.set_axis(range(1, 151))).passed

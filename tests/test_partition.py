@@ -89,3 +89,10 @@ def test_standardizing():
         assert_same(table.clust.hclust(method="single", standardize=how).height.to_numpy(), np.full(2, step))
     scaling = table.clust.hclust(standardize="z")._tree.items.scaling
     assert scaling.apply(table.to_numpy())[:, 0].tolist() == [-1, 0, 1]
+
+
+def test_the_default_scan_fits_a_small_frame(iris):
+    assert iris.head(6).clust.hclust().scan().n_clusters.tolist() == [2, 3, 4, 5]
+    assert iris.head(6).clust.kmeans(2).scan().n_clusters.tolist() == [2, 3, 4, 5]
+    assert iris.clust.hclust(axis="columns").scan().n_clusters.tolist() == [2, 3]
+    assert iris.clust.hclust().scan().n_clusters.tolist() == list(range(2, 11))

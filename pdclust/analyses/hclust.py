@@ -90,6 +90,10 @@ class HclustResult(PartitionResult):
             raise UnavailableError("The tree is not cut into clusters yet. Use .cut(k), or hclust(n_clusters=k).")
         return self._state.partition
 
+    @property
+    def _n_items(self) -> int:
+        return len(self._tree.items.space)
+
     def _table_names(self) -> list[str]:
         names = super()._table_names()
         return names if self._state.partition else [name for name in names if name not in vars(PartitionResult)]
@@ -141,7 +145,7 @@ class HclustResult(PartitionResult):
 
     def cut(self, k: int | None = None, *, height: float | None = None) -> HclustResult:
         """The same result with the partition tables, for exactly k clusters or for the merges up to a height."""
-        tree, items, n = self._tree, self._tree.items, len(self._tree.items.space)
+        tree, items, n = self._tree, self._tree.items, self._n_items
         if (k is None) == (height is None):
             raise OptionError("Give cut either a number of clusters or height=.")
         if k is None:  # after an inversion, a lower merge still needs the higher one before it
@@ -169,7 +173,7 @@ class HclustResult(PartitionResult):
     def tie_sensitivity(self, k: int) -> float:
         """The share of items that change cluster, at k clusters, when ties fall the other way."""
         with self._running():
-            return self._tree.tie_sensitivity(whole("k", k, 1, len(self._tree.items.space)))
+            return self._tree.tie_sensitivity(whole("k", k, 1, self._n_items))
 
     def _notes(self) -> list[str]:
         tied, part = self._tree.merges.tied, self._state.partition
@@ -203,7 +207,7 @@ class HclustResult(PartitionResult):
         from ..display import tree_plots
 
         tree, k = self._tree, self._fit.settings["n_clusters"] if k is None else k
-        labels = None if k is None else trees.cut(tree.merges, whole("k", k, 1, len(tree.items.space)))
+        labels = None if k is None else trees.cut(tree.merges, whole("k", k, 1, self._n_items))
         title = f"{tree.linkage.method} linkage" if tree.linkage.method != "diana" else "DIANA"
         return tree_plots.dendrogram(*self._leaf_order(), tree.heights, tree.items.labels, labels, title, ax)
 

@@ -308,8 +308,13 @@ class PartitionResult(Result):
     def _with_clusters(self, k: int) -> PartitionResult:
         raise UnavailableError("Given labels have one number of clusters. scan needs a kmeans result or a tree.")
 
-    def scan(self, ks: Iterable[int] = range(2, 11)) -> pd.DataFrame:
-        """The ``quality`` row for each number of clusters."""
+    @property
+    def _n_items(self) -> int:
+        return self._partition.source.n_used
+
+    def scan(self, ks: Iterable[int] | None = None) -> pd.DataFrame:
+        """The ``quality`` row for each number of clusters: by default from 2 to 10, and fewer than the rows."""
+        ks = range(2, max(3, min(11, self._n_items))) if ks is None else ks
         if not isinstance(ks, Iterable) or not (ks := list(ks)):
             raise OptionError("ks must list the numbers of clusters to try, such as range(2, 11).")
         rows, shared = [], dict[str, Any]()
@@ -375,7 +380,7 @@ class PartitionResult(Result):
             self._widths.values, self._widths.labels, self._partition.clusters, self._widths.mean, ax
         )
 
-    def plot_scan(self, ks: Iterable[int] = range(2, 11), ax: Axes | None = None) -> Axes:
+    def plot_scan(self, ks: Iterable[int] | None = None, ax: Axes | None = None) -> Axes:
         """R² and the mean silhouette for each number of clusters."""
         from ..display import partition_plots
 

@@ -113,11 +113,18 @@ class Target:
     clusters: bool = False
     partial: bool = False
 
+    def _is_labelled(self, table: Any) -> bool:
+        """Whether the expected index names rows. Integers do only in a Series that has our own, not just counted."""
+        if not all(isinstance(t, pd.DataFrame | pd.Series) for t in (table, self.expected)):
+            return False
+        index = self.expected.index
+        if index.dtype.kind not in "iu":
+            return True
+        counted = index.equals(pd.RangeIndex(len(index)))
+        return self.expected.ndim == table.ndim == 1 and not counted and bool(index.isin(table.index).all())
+
     def _sides(self, table: Any) -> tuple[Columns, Columns]:
-        labelled = (
-            all(isinstance(t, pd.DataFrame | pd.Series) for t in (table, self.expected))
-            and self.expected.index.dtype.kind not in "iu"
-        )
+        labelled = self._is_labelled(table)
         actual, expected = (
             as_columns(table, self.name, labelled),
             as_columns(self.expected, self.name, labelled),
