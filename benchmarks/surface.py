@@ -60,13 +60,13 @@ OPTIONS = {
 
 
 def loans(n):
-    """The credit table, resampled to n rows with a little noise so that no two are equal."""
+    """The credit table, resampled to n rows with a little noise so that no two are equal, in three groups."""
     credit, rng = (
         pdclust.datasets.load("credit").sample(n, replace=n > 3000, random_state=0, ignore_index=True),
         np.random.default_rng(0),
     )
     values = credit.select_dtypes("number")
-    return (values + rng.random(values.shape)).assign(group=credit["term"])
+    return (values + rng.random(values.shape)).assign(group=credit["term"].where(credit["status"] == "good", "bad"))
 
 
 def _call(analysis, frame, **options):

@@ -35,8 +35,7 @@ def _status(key):
     return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-def _once(function, setup):
-    arguments = [setup()] if setup else []
+def _once(function, arguments):
     start = time.perf_counter()
     value = function(*arguments)
     return value.seconds if isinstance(value, Timed) else time.perf_counter() - start, value
@@ -44,17 +43,22 @@ def _once(function, setup):
 
 def measure(function, setup=None, warm=False, patience=3.0):
     """The best time of a few runs, the peak of extra resident memory, and the result. A long run is not repeated."""
+
+    def fresh():
+        return [setup()] if setup else []
+
     if warm:
-        _once(function, setup)
+        _once(function, fresh())
+    arguments = fresh()
     gc.collect()
     if sys.platform == "linux":
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
         before = _status("VmRSS")
-    best, value = _once(function, setup)
+    best, value = _once(function, arguments)
     peak = _status("VmHWM") - before if sys.platform == "linux" else float("nan")
     for _ in range(0 if best > patience else 2 if best > patience / 100 else 9):
-        best = min(best, _once(function, setup)[0])
+        best = min(best, _once(function, fresh())[0])
     return best, peak, value
 
 

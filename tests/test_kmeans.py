@@ -23,12 +23,13 @@ def run(values, k, **options):
     return frame(values).clust.kmeans(k, frame(values).columns, matrix="data", **options)
 
 
-@given(points(["normal", "answers", "binary", "outliers"], 20, 300), st.integers(1, 6), st.booleans(), st.booleans())
-def test_bounds_change_nothing(values, k, weighted, screened):
+@pytest.mark.parametrize("limits", [{"SCREENED": 0, "_COASTED": 0}, {"_COASTED": 2}, {"_COASTED": 300}])
+@given(points(["normal", "answers", "binary", "outliers"], 20, 300), st.integers(1, 6), st.booleans())
+def test_bounds_change_nothing(limits, values, k, weighted):
     weight = np.arange(len(values)) % 3 + 1.0 if weighted else None
     expected = naive.lloyd(values, values[:k], weight)
     assume(expected)
-    with patch.object(assignment, "SCREENED", 0 if screened else 10**9):
+    with patch.multiple(assignment, **limits):
         result = run(values, k, init="first", weights=weight)
     assert (result.labels - 1).tolist() == expected[0].tolist()
     assert_same(result.to_numpy(), expected[1])
@@ -41,6 +42,13 @@ def test_screening_across_tasks_and_threads(shape):
     results = [run(values, 6, init="first", threads=threads) for threads in (1, 3)]
     assert results[0].equals(results[1])
     assert np.array_equal(results[0].labels - 1, naive.lloyd(values, values[:6])[0])
+
+
+def test_starts_side_by_side_give_the_same_on_any_threads():
+    values = SHAPES["answers"](np.random.default_rng(0), 2_000, 5)
+    one, three = (run(values, 6, threads=threads) for threads in (1, 3))
+    assert one.equals(three)
+    assert one.iterations.equals(three.iterations)
 
 
 @given(points(least=12), algorithms)

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.kmeans import seeding
-from ..core.kmeans.assignment import Assignment, Sums
+from ..core.kmeans.assignment import Assignment, Sums, work_spans
 from ..core.kmeans.lloyd import Far, OrderedPasses, Run, Stopping, TablePasses, TooFewDistinctError, farthest, lloyd
 from ..core.kmeans.seeding import Sample, Sampler
 from ..core.kmeans.transfers import transfer
 from ..core.moments import Weights
+from ..core.pool import each
 from ..core.profile import profile
 from ..core.table import Table
 from ..frames.rows import Rows
@@ -48,12 +49,16 @@ class Recipe:
 
     def best(self, table: Table, weights: Weights, starts: Iterable[Array]) -> Run:
         """The first run whose sum of squares is least, but for rounding."""
-        best, least = None, np.inf
-        for initial in starts:
+
+        def judged(initial: Array) -> tuple[Run, float]:
             run = self.run(table, weights, initial)
-            squares = run.squares
-            if squares is None:
-                squares = profile(table, weights, run.labels, self.k).squares.sum() if self.n_init > 1 else 0
+            if run.squares is not None or self.n_init == 1:
+                return run, run.squares or 0.0
+            return run, profile(table, weights, run.labels, self.k).squares.sum()
+
+        side_by_side = self.algorithm == "lloyd" and len(work_spans(table, self.k)) == 1  # else each run has threads
+        best, least = None, np.inf
+        for run, squares in each(judged, list(starts), "starts") if side_by_side else map(judged, starts):
             if best is None or squares < least * (1 - 1e-12 * (run.squares is None)):
                 best, least = run, squares
         assert best is not None
@@ -97,6 +102,9 @@ class Clustering:
     scaling: Scaling
     recipe: Recipe
     labels = None
+
+    def coast(self, initial: Array, most: int) -> Array:
+        return initial[None]
 
     def to(self, centres: Array) -> Sums:
         return self.source.fold(partial(_sums, self.scaling, self.recipe.gaps, centres), Sums.merge)

@@ -21,6 +21,7 @@ from .screening import Screen, renew
 
 STRIP = 1024  # rows read at a time: long enough for the memory to stream
 SCREENED = 50_000  # from this many rows, a rounded copy screens them
+_COASTED = 300  # iterations in one kernel call: few enough for Ctrl-C
 _PIECE = 128  # rows measured at a time: short enough to stay in the first cache
 
 
@@ -151,6 +152,28 @@ def _add_moves(old: Array, new: Array, moved: Array) -> None:
         moved[c] += move + (second if move == largest else largest)
 
 
+@kernel
+def _coast(
+    view: View, rows: Array, weight: Array, metric: Metric, path: Array, moved: Array,
+    labels: Array, slack: Array, buffer: Array, active: Array, sums: Array,
+) -> int:  # fmt: skip
+    """Assign the rows to each set of centres in ``path`` and make their means the next. Returns the last one used."""
+    (k, p), at = path.shape[1:], 0
+    while True:
+        _reassign(view, rows, weight, metric, path[at], moved, labels, slack, buffer, active, sums)
+        moves = False
+        for c in range(k):
+            if at + 1 == len(path) or sums[c, 0, p] == 0 or sums[c, 1, p] <= 0:
+                return at
+            for d in range(p):
+                path[at + 1, c, d] = sums[c, 0, d] / sums[c, 1, p]
+                moves |= path[at + 1, c, d] != path[at, c, d]
+        if not moves:
+            return at
+        _add_moves(path[at], path[at + 1], moved)
+        at += 1
+
+
 class Sums(NamedTuple):
     """By cluster: weighted sums and weights of each variable, and the number of rows."""
 
@@ -175,16 +198,34 @@ class Assignment:
         self.rounded: Array | None = None
         self.spare: list[tuple[Array, Array]] = []
 
+    def _buffers(self) -> tuple[Array, Array]:
+        try:
+            return self.spare.pop()
+        except IndexError:
+            return strip_buffer(self.table.p), np.empty((2, STRIP), np.int64)
+
+    def coast(self, initial: Array, most: int) -> Array:
+        """The centres from the start through Lloyd's first moves, while each moves some and empties none.
+
+        On a table of one task this runs in one kernel, which saves the interpreter's time and frees its lock.
+        """
+        if len(self.tasks) > 1 or self.metric.gaps:
+            return initial[None]
+        table, buffers = self.table, self._buffers()
+        path = np.empty((1 + min(most, _COASTED, (1 << 20) // initial.size), *initial.shape))
+        path[0], bounds = initial, (self.moved, self.labels, self.slack)
+        last = _coast(table.view, table.rows, self.weight, self.metric, path, *bounds, *buffers, self.sums[0])
+        self.centres, self.passes = path[last], last + 1
+        self.spare.append(buffers)
+        return path[: last + 1]
+
     def _task(self, task: tuple[slice, Array]) -> None:
         (span, sums), table = task, self.table
         bounds = self.moved, self.labels[span], self.slack[span]
         if self.screen is not None and self.rounded is not None:
             tiles, room = self.screen.pairs[span.start // grid.WIDE :], np.empty(grid.WIDE, np.float32)
             renew(tiles, self.rounded, 1 / self.screen.scale, grid.margin(table.p), *bounds, room)
-        try:
-            buffers = self.spare.pop()
-        except IndexError:
-            buffers = strip_buffer(table.p), np.empty((2, STRIP), np.int64)
+        buffers = self._buffers()
         _reassign(table.view, table.rows[span], self.weight[span], self.metric, self.centres, *bounds, *buffers, sums)
         self.spare.append(buffers)
 

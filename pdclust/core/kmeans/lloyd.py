@@ -55,10 +55,12 @@ def farthest(table: Table, centres: Array, gaps: bool) -> Far:
 
 
 class Passes(Protocol):
-    """The two passes over the rows that Lloyd's algorithm needs."""
+    """The passes over the rows that Lloyd's algorithm needs."""
 
     @property
     def labels(self) -> Array | None: ...
+
+    def coast(self, initial: Array, most: int) -> Array: ...
 
     def to(self, centres: Array) -> Sums: ...
 
@@ -77,6 +79,9 @@ class OrderedPasses(TablePasses):
     """Adds the sums afresh in row order, as R does: on rounded data their last bits decide ties."""
 
     emptied = False
+
+    def coast(self, initial: Array, most: int) -> Array:
+        return initial[None]
 
     def farthest(self, centres: Array) -> Far:
         self.emptied = True
@@ -115,7 +120,7 @@ def assign_all(passes: Passes, centres: Array) -> tuple[Array, Array]:
 
 
 def lengths(steps: Array) -> Array:
-    return np.sqrt(np.add.reduce(steps * steps, axis=1))
+    return np.sqrt(np.add.reduce(steps * steps, axis=-1))
 
 
 def least_separation(centres: Array) -> float:
@@ -145,7 +150,9 @@ def lloyd(passes: Passes, initial: Array, stopping: Stopping) -> Run:
         seeds, means = assign_all(passes, centres)
         return means, bool((means == seeds).all())
 
-    changes, converged = iterate(step, initial, stopping)
+    path = passes.coast(initial, stopping.max_iter - 1) if stopping.max_iter and not stopping.tol else initial[None]
+    changes, converged = iterate(step, path[-1].copy(), stopping._replace(max_iter=stopping.max_iter + 1 - len(path)))
+    changes = np.concatenate([lengths(path[1:] - path[:-1]), changes])
     if not len(changes) or (stopping.reassign and not (means == seeds).all()):
         step(means)
     return Run(initial, seeds, means, changes, converged, passes.labels)
