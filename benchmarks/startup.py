@@ -19,6 +19,12 @@ def _in_new_process(before, timed, **environment):
     )
 
 
+def _first_two(before, timed):
+    """The times in a process with nothing compiled, and in the next."""
+    with tempfile.TemporaryDirectory() as cache:
+        return [_in_new_process(before, timed, NUMBA_CACHE_DIR=cache) for _ in range(2)]
+
+
 def report():
     import pdclust
 
@@ -29,6 +35,5 @@ def report():
     for call in CALLS:
         code = compile(f"iris.clust.{call}", call, "eval")
         warm = measure(lambda code=code: eval(code, {"iris": iris}), warm=True)[0]
-        with tempfile.TemporaryDirectory() as cache:
-            cold, *cached = (_in_new_process(before, f"iris.clust.{call}", NUMBA_CACHE_DIR=cache) for _ in range(4))
-        print(f"| `{call}` | {seconds(warm)} | {seconds(min(cached))} | {seconds(cold)} |", flush=True)
+        cold, cached = map(min, zip(*(_first_two(before, f"iris.clust.{call}") for _ in range(3))))
+        print(f"| `{call}` | {seconds(warm)} | {seconds(cached)} | {seconds(cold)} |", flush=True)

@@ -34,21 +34,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E40
 class _Estimator(BaseEstimator):
     """The parameters are the analysis's options, and the fitted ``result_`` is its result."""
 
-    def _frame(self, values: Array) -> pd.DataFrame:
-        return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", None))
+    def _frame(self, values: Array, copy: bool = False) -> pd.DataFrame:
+        return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", None), copy=copy)
 
-    def _analyse(self, function: Any, values: Array, *group: Array) -> Self:
-        frame = self._frame(values)
+    def _analyse(self, function: Any, values: Array, *group: Any) -> Self:
+        frame = self._frame(values, copy=True)  # the result computes its tables later
         self.result_ = function(frame, *group, columns=frame.columns, matrix="data", **self.get_params())
         return self
 
     def _analyse_groups(self, function: Any, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, ensure_min_samples=2)
-        check_classification_targets(y)
-        self.classes_ = np.sort(pd.unique(y))
+        codes, classes = pd.factorize(y)
+        check_classification_targets(classes.repeat(3))  # it sorts what it gets, and warns if most labels differ
+        self.classes_ = np.sort(classes)
         if len(self.classes_) < 2:
             raise InputError("y has only one class. At least two are needed.")
-        return self._analyse(function, X, y)
+        return self._analyse(function, X, pd.Categorical.from_codes(codes, classes).set_categories(self.classes_))
 
 
 class _Selector(SelectorMixin, _Estimator):

@@ -105,7 +105,7 @@ def _count_in(sums: Array, buffer: Array, i: int, weight: float, sign: float, ga
             sums[1, d] += sign * weight
 
 
-@kernel
+@helper
 def _reassign(
     view: View, rows: Array, weight: Array, metric: Metric, centres: Array, moved: Array,
     labels: Array, slack: Array, buffer: Array, active: Array, sums: Array,
@@ -153,7 +153,7 @@ def _add_moves(old: Array, new: Array, moved: Array) -> None:
 
 
 @kernel
-def _coast(
+def _follow(
     view: View, rows: Array, weight: Array, metric: Metric, path: Array, moved: Array,
     labels: Array, slack: Array, buffer: Array, active: Array, sums: Array,
 ) -> int:  # fmt: skip
@@ -214,7 +214,7 @@ class Assignment:
         table, buffers = self.table, self._buffers()
         path = np.empty((1 + min(most, _COASTED, (1 << 20) // initial.size), *initial.shape))
         path[0], bounds = initial, (self.moved, self.labels, self.slack)
-        last = _coast(table.view, table.rows, self.weight, self.metric, path, *bounds, *buffers, self.sums[0])
+        last = _follow(table.view, table.rows, self.weight, self.metric, path, *bounds, *buffers, self.sums[0])
         self.centres, self.passes = path[last], last + 1
         self.spare.append(buffers)
         return path[: last + 1]
@@ -226,7 +226,8 @@ class Assignment:
             tiles, room = self.screen.pairs[span.start // grid.WIDE :], np.empty(grid.WIDE, np.float32)
             renew(tiles, self.rounded, 1 / self.screen.scale, grid.margin(table.p), *bounds, room)
         buffers = self._buffers()
-        _reassign(table.view, table.rows[span], self.weight[span], self.metric, self.centres, *bounds, *buffers, sums)
+        path = self.centres[None]
+        _follow(table.view, table.rows[span], self.weight[span], self.metric, path, *bounds, *buffers, sums)
         self.spare.append(buffers)
 
     def to(self, centres: Array) -> Sums:
