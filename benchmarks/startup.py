@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from .timing import measure, seconds
+from .timing import Job, race, seconds
 
 CALLS = ("varclus()", "hclust()", "kmeans(3)", "lda('species')", "stepwise('species')")
 
@@ -34,6 +34,6 @@ def report():
     iris, before = pdclust.datasets.load("iris"), "import pdclust; iris = pdclust.datasets.load('iris')"
     for call in CALLS:
         code = compile(f"iris.clust.{call}", call, "eval")
-        warm = measure(lambda code=code: eval(code, {"iris": iris}), warm=True)[0]
+        warm = race(Job(call, lambda code=code: eval(code, {"iris": iris})), budget=1)[0].best
         cold, cached = map(min, zip(*(_first_two(before, f"iris.clust.{call}") for _ in range(3))))
         print(f"| `{call}` | {seconds(warm)} | {seconds(cached)} | {seconds(cold)} |", flush=True)

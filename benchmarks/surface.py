@@ -207,4 +207,4 @@ def jobs(n):
 def report(only, rows):
     for n in (150, 10_000, 1_000_000):
         if rows in (None, n):
-            timing.report(f"surface, {n:,} rows", jobs(n), only, patience=0.05)
+            timing.report(f"surface, {n:,} rows", jobs(n), only, budget=0.5)

@@ -31,9 +31,8 @@ def varclus():
     peer = {"fast-varclushi": lambda: VarClusHi(wide).varclus().info}
 
     def explains_as_much(ours, theirs):
-        return ours.clusters.explained.sum() >= theirs["Eigval1"].astype(float).sum() * (1 - 1e-9) or len(
-            ours.clusters
-        ) < len(theirs)
+        fewer = len(ours.clusters) < len(theirs)
+        return fewer or ours.clusters.explained.sum() >= theirs["Eigval1"].astype(float).sum() * (1 - 1e-9)
 
     yield Job("varclus, 100,000 × 500", wide.clust.varclus, peer, explains_as_much, "30×")
     yield Job("varclus, the same, `hierarchy`", partial(wide.clust.varclus, hierarchy=True))

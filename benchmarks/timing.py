@@ -12,6 +12,8 @@ from pathlib import Path
 
 from pdclust import PdclustError
 
+MOST_RUNS = 10
+
 
 @dataclass
 class Job:
@@ -35,31 +37,44 @@ def _status(key):
     return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-def _once(function, arguments):
+class Contender:
+    """One side of a comparison: its best time so far, and its first run's result and peak of extra resident memory."""
+
+    def __init__(self, function, setup=None):
+        self.function, self.setup, self.best = function, setup, float("inf")
+        arguments = self._arguments()
+        gc.collect()
+        if sys.platform == "linux":
+            ctypes.CDLL(None).malloc_trim(0)
+            Path("/proc/self/clear_refs").write_text("5")
+            before = _status("VmRSS")
+        self.value = self._run(arguments)
+        self.peak = _status("VmHWM") - before if sys.platform == "linux" else float("nan")
+
+    def _arguments(self):
+        return [self.setup()] if self.setup else []
+
+    def _run(self, arguments):
+        start = time.perf_counter()
+        value = self.function(*arguments)
+        self.best = min(self.best, value.seconds if isinstance(value, Timed) else time.perf_counter() - start)
+        return value
+
+    def again(self):
+        self._run(self._arguments())
+
+
+def race(job, budget):
+    """Ours, and the fastest peer's name and figures. They take turns, since a machine's speed drifts."""
+    Contender(job.ours, job.setup)  # loads the kernels
     start = time.perf_counter()
-    value = function(*arguments)
-    return value.seconds if isinstance(value, Timed) else time.perf_counter() - start, value
-
-
-def measure(function, setup=None, warm=False, patience=3.0):
-    """The best time of a few runs, the peak of extra resident memory, and the result. A long run is not repeated."""
-
-    def fresh():
-        return [setup()] if setup else []
-
-    if warm:
-        _once(function, fresh())
-    arguments = fresh()
-    gc.collect()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-        before = _status("VmRSS")
-    best, value = _once(function, arguments)
-    peak = _status("VmHWM") - before if sys.platform == "linux" else float("nan")
-    for _ in range(0 if best > patience else 2 if best > patience / 100 else 9):
-        best = min(best, _once(function, fresh())[0])
-    return best, peak, value
+    ours, peers = Contender(job.ours, job.setup), {name: Contender(peer) for name, peer in job.peers.items()}
+    for _ in range(MOST_RUNS - 1):
+        if time.perf_counter() - start > budget:
+            break
+        for contender in (ours, *peers.values()):
+            contender.again()
+    return ours, *min(peers.items(), key=lambda item: item[1].best, default=(None, None))
 
 
 def seconds(value):
@@ -70,7 +85,7 @@ def megabytes(value):
     return f"{value / 1e6:,.0f} MB"
 
 
-def report(title, jobs, only=None, patience=3.0):
+def report(title, jobs, only=None, budget=8.0):
     print(
         f"\n### {title}\n\n| Job | Time | Memory | Fastest peer | Its time | Its memory | Ratio | Target |\n"
         "|---|--:|--:|---|--:|--:|--:|---|"
@@ -79,27 +94,19 @@ def report(title, jobs, only=None, patience=3.0):
         if only and not re.search(only, job.name):
             continue
         try:
-            ours, peak, value = measure(job.ours, job.setup, True, patience)
+            ours, name, peer = race(job, budget)
         except PdclustError as error:
             print(f"| {job.name} | refused | | | | | | {error} |")
             continue
         cells = ["", "", "", ""]
-        if job.peers:
-            timings = {name: measure(peer, patience=patience) for name, peer in job.peers.items()}
-            name = min(timings, key=lambda name: timings[name][0])
-            theirs, their_peak, their_value = timings[name]
-            if job.check and not job.check(
-                value, getattr(their_value, "value", their_value) if isinstance(their_value, Timed) else their_value
-            ):
+        if peer:
+            in_process, ratio = not isinstance(peer.value, Timed), peer.best / ours.best
+            if job.check and not job.check(ours.value, peer.value if in_process else peer.value.value):
                 raise SystemExit(f"{job.name}: the result differs from that of {name}")
-            memory = "" if isinstance(their_value, Timed) else megabytes(their_peak)
-            cells = [
-                name,
-                seconds(theirs),
-                memory,
-                f"{theirs / ours:,.{1 + (theirs < ours) - (theirs > 100 * ours)}f}×",
-            ]
-        print("| " + " | ".join([job.name, seconds(ours), megabytes(peak), *cells, job.target]) + " |", flush=True)
+            digits = 1 + (ratio < 1) - (ratio > 100)
+            cells = [name, seconds(peer.best), megabytes(peer.peak) if in_process else "", f"{ratio:,.{digits}f}×"]
+        row = [job.name, seconds(ours.best), megabytes(ours.peak), *cells, job.target]
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def in_r(frame, call, folder):
