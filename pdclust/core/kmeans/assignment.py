@@ -198,11 +198,16 @@ class Assignment:
         self.rounded: Array | None = None
         self.spare: list[tuple[Array, Array]] = []
 
-    def _buffers(self) -> tuple[Array, Array]:
+    def _along(self, path: Array, span: slice, sums: Array) -> int:
+        """Run :func:`_follow` on one task's rows, in borrowed buffers."""
+        table, bounds = self.table, (self.moved, self.labels[span], self.slack[span])
         try:
-            return self.spare.pop()
+            buffers = self.spare.pop()
         except IndexError:
-            return strip_buffer(self.table.p), np.empty((2, STRIP), np.int64)
+            buffers = strip_buffer(table.p), np.empty((2, STRIP), np.int64)
+        last = _follow(table.view, table.rows[span], self.weight[span], self.metric, path, *bounds, *buffers, sums)
+        self.spare.append(buffers)
+        return last
 
     def coast(self, initial: Array, most: int) -> Array:
         """The centres from the start through Lloyd's first moves, while each moves some and empties none.
@@ -211,24 +216,19 @@ class Assignment:
         """
         if len(self.tasks) > 1 or self.metric.gaps:
             return initial[None]
-        table, buffers = self.table, self._buffers()
         path = np.empty((1 + min(most, _COASTED, (1 << 20) // initial.size), *initial.shape))
-        path[0], bounds = initial, (self.moved, self.labels, self.slack)
-        last = _follow(table.view, table.rows, self.weight, self.metric, path, *bounds, *buffers, self.sums[0])
+        path[0] = initial
+        last = self._along(path, *self.tasks[0])
         self.centres, self.passes = path[last], last + 1
-        self.spare.append(buffers)
         return path[: last + 1]
 
     def _task(self, task: tuple[slice, Array]) -> None:
-        (span, sums), table = task, self.table
-        bounds = self.moved, self.labels[span], self.slack[span]
+        span, sums = task
         if self.screen is not None and self.rounded is not None:
+            bounds = self.moved, self.labels[span], self.slack[span]
             tiles, room = self.screen.pairs[span.start // grid.WIDE :], np.empty(grid.WIDE, np.float32)
-            renew(tiles, self.rounded, 1 / self.screen.scale, grid.margin(table.p), *bounds, room)
-        buffers = self._buffers()
-        path = self.centres[None]
-        _follow(table.view, table.rows[span], self.weight[span], self.metric, path, *bounds, *buffers, sums)
-        self.spare.append(buffers)
+            renew(tiles, self.rounded, 1 / self.screen.scale, grid.margin(self.table.p), *bounds, room)
+        self._along(self.centres[None], span, sums)
 
     def to(self, centres: Array) -> Sums:
         """Assign every row to its nearest centre."""
